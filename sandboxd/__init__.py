@@ -1,0 +1,1 @@
+"""The daemon that confines commands. It holds no database and no keys."""

@@ -1,0 +1,95 @@
+"""What the rest of sandboxd needs of a cell, whichever backend made it."""
+
+import os
+import select
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from sandboxd.admission import Site
+
+START_SECONDS = 10
+
+
+class CellLost(Exception):
+    """The cell is dead, or could not be shown clean. No command was sent to it."""
+
+
+@dataclass(eq=False)
+class Shell:
+    """Our ends of a process in a cell. A shell waits for its script, so it can start early.
+
+    On `status` the cell writes the pid in a line, and later the exit code in another.
+    All ends are non-blocking; -1 is a closed one.
+    """
+
+    status: int
+    script: int
+    stdin: int
+    stdout: int
+    stderr: int
+    pid: int = 0
+
+    def wait_until_started(self) -> None:
+        line = os.read(self.status, 64) if readable(self.status, START_SECONDS) else b""
+        # Anything but a single line means that it has ended already.
+        if not line.removesuffix(b"\n").isdigit():
+            self.close()
+            raise CellLost
+        self.pid = int(line)
+
+    def close(self, *ends: str) -> None:
+        for end in ends or ("status", "script", "stdin", "stdout", "stderr"):
+            if (fd := getattr(self, end)) >= 0:
+                setattr(self, end, -1)
+                os.close(fd)
+
+
+def readable(fd: int, seconds: float) -> bool:
+    poller = select.poll()
+    poller.register(fd, select.POLLIN)
+    return bool(poller.poll(seconds * 1000))
+
+
+class Cell(ABC):
+    """A place confined once, for one site.
+
+    In a one-shot cell an exit code is reported only when no process is left, and the next
+    shell starts only when the cell is clean. A lasting cell (a session's) keeps everything.
+    """
+
+    proc: int  # a descriptor of the cell's own /proc
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self._spare: Shell | None = None
+
+    def prepare(self) -> None:
+        """Start the next shell now, so that no command waits for one."""
+        self._spare = self._spare or self.spawn()
+
+    def take_shell(self) -> Shell:
+        self.prepare()
+        shell, self._spare = self._spare, None
+        assert shell
+        shell.wait_until_started()
+        return shell
+
+    def close(self) -> None:
+        """End every process of the cell, and wait until they are gone."""
+        self.destroy()
+        if self._spare:
+            self._spare.close()
+
+    @abstractmethod
+    def spawn(self) -> Shell: ...
+
+    @abstractmethod
+    def spawn_terminal(self) -> Shell:
+        """A started shell whose `stdin` and `stdout` are the master side of its terminal."""
+
+    @abstractmethod
+    def oom_kills(self) -> int:
+        """How many of its processes the kernel has killed for want of memory."""
+
+    @abstractmethod
+    def destroy(self) -> None: ...

@@ -1,0 +1,1 @@
+"""Cells made of namespaces, Landlock, seccomp and a cgroup."""

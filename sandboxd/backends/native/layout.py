@@ -1,0 +1,71 @@
+"""From a site to the layout of the cell that runs its commands."""
+
+import glob
+import os
+from functools import cache
+
+from sandboxd import paths
+from sandboxd.admission import Site
+from sandboxd.backends import identity
+from sandboxd.backends.native import policy
+from sandboxd.backends.native.messages import Bind, Layout, Rule
+from sandboxd.config import Config
+from sandboxd.linux.landlock import EXECUTE
+
+
+@cache
+def _system() -> tuple[list[Bind], dict[str, str]]:
+    programs = [path for path in paths.PROGRAM_FOLDERS if os.path.exists(path)]
+    links = {path: os.readlink(path) for path in programs if os.path.islink(path)}
+    etc = [path for pattern in policy.ETC for path in glob.glob(pattern) if os.path.exists(path)]
+    binds = [Bind(os.path.realpath(path), path) for path in programs + etc if path not in links]
+    binds += [Bind(f"/dev/{name}", f"/dev/{name}", device=True) for name in policy.DEVICES]
+    return binds, links | policy.LINKS
+
+
+def base_layout(config: Config, site: Site) -> Layout:
+    """The system's programs, scratch space and the workspace. Nothing may be executed yet."""
+    binds, links = _system()
+    mode = site.policy.mount_mode
+    workspace = [
+        Bind(folder.path, site.inside(folder, paths.WORKSPACE), mode != "ro", folder.identity)
+        for folder in site.visible
+    ]
+    rules = [
+        Rule("/", policy.READ),
+        Rule("/dev", policy.DEVICE_RIGHTS),
+        *(Rule(folder, policy.RIGHTS["rw"]) for folder in paths.SCRATCH),
+        *(Rule(bind.target, policy.RIGHTS[mode]) for bind in workspace),
+    ]
+    if site.git:
+        rules.append(Rule(f"{paths.WORKSPACE}/.git", policy.REMOVE, site.git.identity))
+    return Layout(
+        binds=binds + workspace,
+        links=dict(links),
+        files=policy.FILES | identity.etc_files(site.account, paths.HOME),
+        hidden=[f for f in config.secret_folders if any(paths.within(f, b.target) for b in binds)],
+        rules=rules,
+        env=identity.ENVIRONMENT | policy.ENVIRONMENT,
+    )
+
+
+def command_layout(config: Config, site: Site) -> Layout:
+    layout = base_layout(config, site)
+    layout.rules.append(Rule("/", EXECUTE))
+    for folder in site.readable:
+        if not any(paths.within(folder.path, bind.target) for bind in layout.binds):
+            layout.binds.append(Bind(folder.path, folder.path, identity=folder.identity))
+    if site.policy.mount_mode == "write_no_delete":
+        layout.hard_links = False
+        layout.env |= policy.NO_DELETE_ENVIRONMENT
+    if site.policy.attached:
+        _answer_at_host_path(layout, site.root.path)
+    return layout
+
+
+def _answer_at_host_path(layout: Layout, root: str) -> None:
+    # A link, since a second mount beneath /tmp would inherit /tmp's right to remove.
+    taken = [paths.WORKSPACE, *layout.links, *(bind.target for bind in layout.binds)]
+    covers_scratch = any(paths.within(folder, root) for folder in paths.SCRATCH)
+    if not covers_scratch and not paths.first_overlap(root, taken):
+        layout.links[root] = paths.WORKSPACE

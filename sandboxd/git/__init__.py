@@ -1,0 +1,1 @@
+"""Git for the reviewer, in a cell that has git and no shell."""

@@ -1,0 +1,80 @@
+"""The settings that the API and sandboxd share, and the host folders that they put off limits."""
+
+import os
+import stat
+import sys
+from functools import cached_property
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct, field
+
+from sandboxd import paths
+
+Settings = TypeVar("Settings", bound=Struct)
+
+
+class ConfigurationError(Exception):
+    """The service cannot start. The message names the setting and the remedy."""
+
+
+def from_environment(kind: type[Settings]) -> Settings:
+    """Fill a struct whose fields are named after variables. An empty one counts as unset."""
+    try:
+        return msgspec.convert({k: v for k, v in os.environ.items() if v}, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise ConfigurationError(f"Check the settings in the environment: {error}") from error
+
+
+def real_folders(listed: str) -> list[str]:
+    return [os.path.realpath(folder) for folder in listed.split(":") if folder]
+
+
+class Host(Struct, kw_only=True, frozen=True, dict=True):
+    storage_root: str = field(name="WORKSPACE_STORAGE_ROOT")
+    socket: str = field(name="PADDOCK_SOCKET", default="/run/paddock/sandboxd.sock")
+    state_dir: str = field(name="PADDOCK_STATE_DIR", default="/var/lib/paddock")
+    also_protected: str = field(name="PADDOCK_PROTECTED_FOLDERS", default="")
+    toolchains: str = field(name="PADDOCK_TOOLCHAIN_FOLDERS", default="")
+
+    @cached_property
+    def secret_folders(self) -> list[str]:
+        """The service's own folders, which no command sees."""
+        own = [self.storage_root, self.state_dir, os.path.dirname(self.socket)]
+        resolved = map(os.path.realpath, own + paths.code_folders())
+        return paths.outermost([*resolved, *real_folders(self.also_protected)])
+
+    def root_fault(self, path: str) -> str | None:
+        """Why `path` cannot be a workspace's root, if it cannot."""
+        # Every tenant's commands read these, and the service runs what is in them.
+        shared = [*paths.PROGRAM_FOLDERS, os.path.realpath(sys.base_prefix)]
+        return self._fault(path, shared + real_folders(self.toolchains))
+
+    def read_only_fault(self, path: str, root: str) -> str | None:
+        """Why commands of the workspace at `root` cannot be shown `path`, if they cannot."""
+        if paths.first_overlap(path, [root]):
+            return "overlaps the workspace's root"
+        own = [folder for folder in paths.SCRATCH if paths.within(folder, path)]
+        if own or paths.within(path, paths.WORKSPACE):
+            return f"would cover {own[0] if own else paths.WORKSPACE}, which is a command's own"
+        return self._fault(path, [])
+
+    def _fault(self, path: str, also: list[str]) -> str | None:
+        protected = [*paths.KERNEL_FOLDERS, *self.secret_folders, *also]
+        if paths.first_overlap(path, protected):
+            return "contains, or lies in, a folder of the system or of the service itself"
+        return None if paths.is_plain_absolute(path) else "is not a canonical absolute path"
+
+    def check_storage_root(self, owner: int) -> None:
+        root = self.storage_root
+        if not os.path.isdir(root) or os.path.realpath(root) != root:
+            raise ConfigurationError(
+                f"WORKSPACE_STORAGE_ROOT ({root}) must be an existing directory, given as an "
+                "absolute, canonical path with no symlink in it."
+            )
+        status = os.stat(root)
+        if status.st_uid != owner or stat.S_IMODE(status.st_mode) & 0o077:
+            raise ConfigurationError(
+                f"WORKSPACE_STORAGE_ROOT ({root}) must belong to the service account (uid {owner}) "
+                "and be closed to others: chown it, and chmod it to 0700."
+            )

@@ -1,0 +1,1 @@
+"""Thin kernel bindings that keep the kernel's names."""

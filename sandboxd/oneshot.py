@@ -1,0 +1,32 @@
+"""A command that borrows a cell alone."""
+
+from contextlib import closing
+
+from sandboxd import script
+from sandboxd.daemon import Peer
+from sandboxd.protocol.commands import MAX_TIMEOUT, Exec, Result
+from sandboxd.pump import Pump
+
+
+def execute(peer: Peer, request: Exec) -> Result:
+    daemon, command = peer.daemon, request.command
+    text = script.compose(command)
+    with daemon.commands.slot(request.policy.tenant):
+        cell, shell = daemon.pool.borrow(peer.admit(request.policy))
+        with closing(shell):
+            pump = Pump(shell, command.max_output_bytes)
+            reusable = False
+            try:
+                pump.feed("stdin", command.stdin or b"")
+                pump.feed("script", text)
+                ending = pump.run(min(command.timeout, MAX_TIMEOUT), peer.connection.fileno())
+                # A cell that met its memory limit is not used again, so any kill is this one's.
+                if ending == "exited" and cell.oom_kills():
+                    ending = "out_of_memory"
+                reusable = ending == "exited" and not pump.cell_lost
+            finally:
+                if reusable:
+                    daemon.pool.give_back(cell)
+                else:
+                    cell.close()
+            return pump.result(ending)

@@ -1,0 +1,75 @@
+"""Connections: check the peer, then answer one request at a time."""
+
+import logging
+import operator
+import socket
+import threading
+from contextlib import suppress
+from functools import reduce
+
+import msgspec
+
+from sandboxd.admission import Account
+from sandboxd.daemon import Daemon, Peer
+from sandboxd.linux.sockets import peer_credentials
+from sandboxd.operations import OPERATIONS
+from sandboxd.protocol import frames
+from sandboxd.protocol.frames import Message, Refusal, Refused
+
+MAX_CONNECTIONS = 4096
+
+log = logging.getLogger("sandboxd")
+_REQUEST = msgspec.msgpack.Decoder(reduce(operator.or_, OPERATIONS))
+
+
+class Server:
+    def __init__(self, daemon: Daemon, listener: socket.socket) -> None:
+        self._daemon = daemon
+        self._listener = listener
+        self._service_uid = daemon.config.service_uid()
+        self._threads: dict[socket.socket, threading.Thread] = {}
+
+    def serve_forever(self) -> None:
+        while True:
+            connection, _ = self._listener.accept()
+            account = Account(*peer_credentials(connection))
+            if account.uid != self._service_uid or len(self._threads) >= MAX_CONNECTIONS:
+                log.warning("refused a connection from uid %d", account.uid)
+                connection.close()
+                continue
+            peer = Peer(self._daemon, account, connection)
+            thread = threading.Thread(target=self._converse, args=(peer,), daemon=True)
+            self._threads[connection] = thread
+            thread.start()
+
+    def close(self) -> None:
+        """Cancel what runs. Each caller still gets its reply."""
+        threads = self._threads.copy()
+        for connection in threads:
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RD)
+        for thread in threads.values():
+            thread.join(5)
+
+    def _converse(self, peer: Peer) -> None:
+        with peer.connection as connection, suppress(EOFError, OSError):
+            try:
+                while True:
+                    frames.send(connection, _answer(peer, frames.receive(connection)))
+            except Refused as bad_frame:
+                frames.send(connection, bad_frame.refusal)
+        del self._threads[connection]
+
+
+def _answer(peer: Peer, frame: bytes) -> Message:
+    try:
+        request = _REQUEST.decode(frame)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        return Refusal("invalid_request", f"sandboxd refused the request: {error}")
+    try:
+        return OPERATIONS[type(request)](peer, request)
+    except Refused as refused:
+        return refused.refusal
+    except Exception:
+        log.exception("%s failed", type(request).__name__)
+        return Refusal("sandbox_unavailable", "sandboxd failed. Its log has the cause.")
