@@ -1,0 +1,1 @@
+"""Paddock's API. One package a feature; see docs/architecture.md."""

@@ -1,0 +1,1 @@
+"""Who did, or was refused, what."""

@@ -1,0 +1,1 @@
+"""Keys, scopes and browser sessions."""

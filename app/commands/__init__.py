@@ -1,0 +1,1 @@
+"""One-shot commands, and what sessions share with them."""

@@ -1,0 +1,85 @@
+"""Running a command in a workspace."""
+
+import os
+from typing import Any, Literal
+
+from app import sandbox
+from app.audit.actions import Action
+from app.commands.schemas import MODEL_OUTPUT_BYTES
+from app.errors import Forbidden, Invalid, InvalidPath, NotFound
+from app.tools.tool import Call
+from app.workspaces.changes import begin_change
+from app.workspaces.workspace import Workspace
+from sandboxd import paths
+from sandboxd.protocol.commands import MAX_OUTPUT_BYTES, MAX_TIMEOUT, Command, Exec, Result
+
+_DEFAULT_TIMEOUT = 30
+
+
+def run(
+    call: Call, text: str, language: Literal["shell", "python"], **options: Any
+) -> dict[str, Any]:
+    workspace = call.workspace
+    command = checked_command(call, text, MAX_TIMEOUT, **options)
+    command.language = language
+    # The text itself stays out of the log: commands hold secrets.
+    begin_change(workspace, Action.COMMAND_RUN, language=language, characters=len(text))
+    result = sandbox.call(Exec(workspace.policy, command), Result, command.timeout, call.cancelled)
+    return presented(workspace, result)
+
+
+def checked_command(
+    call: Call,
+    text: str,
+    longest: float,
+    timeout: float | None = None,
+    stdin: str | None = None,
+    env: dict[str, str] | None = None,
+    directory: str | None = None,
+    max_output_bytes: int | None = None,
+) -> Command:
+    workspace = call.workspace
+    workspace.require_execution()
+    if any("\0" in part for part in (text, *(env or {}).values())):
+        raise Invalid("A command and its variables cannot hold a NUL character. Use stdin.")
+    if max_output_bytes is None:
+        max_output_bytes = MODEL_OUTPUT_BYTES if call.for_model else MAX_OUTPUT_BYTES
+    return Command(
+        text,
+        stdin=None if stdin is None else stdin.encode(),
+        env=env or {},
+        # Opening the root also makes the allowed subpaths, which the cell then mounts.
+        directory=_directory(workspace, directory or "")
+        if directory or workspace.allow_subpaths
+        else "",
+        timeout=min(max(_DEFAULT_TIMEOUT if timeout is None else timeout, 1), longest),
+        max_output_bytes=min(max_output_bytes, MAX_OUTPUT_BYTES),
+    )
+
+
+def presented(workspace: Workspace, result: Result) -> dict[str, Any]:
+    return {
+        "status": result.status,
+        "exit_code": result.exit_code,
+        "stdout": result.stdout.decode(errors="replace"),
+        "stderr": result.stderr.decode(errors="replace"),
+        "stdout_truncated": result.stdout_truncated,
+        "stderr_truncated": result.stderr_truncated,
+        "duration_ms": result.duration_ms,
+    }
+
+
+def _directory(workspace: Workspace, given: str) -> str:
+    path = "/".join(part for part in given.split("/") if part not in ("", "."))
+    if given.startswith("/") or (path and not paths.is_plain(path)):
+        raise InvalidPath("directory: Must be relative to the workspace's root, without `..`.")
+    if path and not workspace.admits(path):
+        raise Forbidden("directory: Lies outside allow_subpaths.", "subpath_forbidden")
+    with workspace.open_root() as root:
+        try:
+            os.close(paths.open_beneath(root, path, os.O_PATH | os.O_DIRECTORY))
+        except FileNotFoundError as error:
+            raise NotFound(f"directory: {path} does not exist.") from error
+        except OSError as error:
+            raise InvalidPath(f"directory: {path} is not a folder.") from error
+    return path

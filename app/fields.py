@@ -1,0 +1,68 @@
+"""Schema fields that several features use."""
+
+from typing import Any
+
+from marshmallow import Schema, fields, validate
+
+from app.errors import Invalid
+from app.models import is_id
+
+MAX_PAGE = 100
+
+
+class Text(fields.String):
+    """A short string that is stored: trimmed, and free of NUL, which PostgreSQL cannot hold."""
+
+    default_error_messages = {"nul": "Cannot hold a NUL character."}  # noqa: RUF012
+
+    def __init__(self, max_length: int = 255, min_length: int = 0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.validators.append(validate.Length(min_length, max_length))
+
+    def _deserialize(self, value: Any, attr: Any, data: Any, **kwargs: Any) -> str:
+        text = super()._deserialize(value, attr, data, **kwargs).strip()
+        if "\0" in text:
+            raise self.make_error("nul")
+        return text
+
+
+class Flag(fields.Boolean):
+    """A JSON boolean, and nothing that merely looks like one."""
+
+    def _deserialize(self, value: Any, attr: Any, data: Any, **kwargs: Any) -> bool:
+        if not isinstance(value, bool):
+            raise self.make_error("invalid")
+        return value
+
+
+class PageQuery(Schema):
+    limit = fields.Integer(
+        load_default=MAX_PAGE,
+        validate=validate.Range(min=1),
+        post_load=lambda limit: min(limit, MAX_PAGE),
+        metadata={"description": f"Above {MAX_PAGE} counts as {MAX_PAGE}."},
+    )
+    cursor = Text(8192, load_default=None, metadata={"description": "A page's `next_cursor`."})
+
+
+def page_of(item: type[Schema]) -> type[Schema]:
+    columns: dict[str, Any] = {
+        "items": fields.List(fields.Nested(item), required=True),
+        "next_cursor": fields.String(required=True, allow_none=True),
+    }
+    return Schema.from_dict(columns, name=f"{item.__name__.removesuffix('Schema')}Page")
+
+
+def id_cursor(cursor: str) -> str:
+    if not is_id(cursor):
+        raise bad_cursor()
+    return cursor
+
+
+def bad_cursor() -> Invalid:
+    return Invalid("cursor: Pass the `next_cursor` of the page before, unchanged.")
+
+
+def paged(rows: Any, limit: int) -> dict[str, Any]:
+    """A page from rows that were fetched with `limit + 1`, in the order of their `id`."""
+    return {"items": rows[:limit], "next_cursor": str(rows[limit - 1].id) if rows[limit:] else None}

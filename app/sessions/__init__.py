@@ -1,0 +1,1 @@
+"""Cells that last, and the commands in them."""

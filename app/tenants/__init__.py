@@ -1,0 +1,1 @@
+"""Tenants, and the host folders that each may attach."""

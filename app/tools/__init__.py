@@ -1,0 +1,1 @@
+"""The tools that REST, MCP and agent runs share."""

@@ -1,0 +1,1 @@
+"""What every HTTP route shares: the guard, bodies, errors and pages."""

@@ -1,0 +1,62 @@
+"""Where errors become HTTP, and every answer gets its protective headers."""
+
+import logging
+
+from flask import Flask, Response, g, jsonify, request
+from werkzeug.exceptions import HTTPException
+
+from app.audit import service as audit
+from app.errors import ApiError, TooMany, Unauthorized
+
+log = logging.getLogger(__name__)
+
+_HEADERS = (
+    ("X-Content-Type-Options", "nosniff"),
+    ("Cache-Control", "no-store"),
+    ("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox"),
+)
+_PLAIN_MESSAGES = {404: "No such route. /docs lists them."}
+
+
+def install(app: Flask) -> None:
+    app.register_error_handler(ApiError, _api_error)
+    app.register_error_handler(HTTPException, _http_error)
+    app.register_error_handler(Exception, _fault)
+    app.after_request(_protect)
+
+
+def _api_error(error: ApiError) -> Response:
+    if "caller" in g:
+        operation = f"{request.method} {request.url_rule}"
+        changing = request.method not in ("GET", "HEAD")
+        audit.record_error(g.caller, error, operation, g.get("workspace_id"), changing)
+    if error.status >= 500:
+        cause = getattr(error.__cause__, "orig", error.__cause__)
+        log.warning("%s: %s", error.code, type(cause).__name__ if cause else error.message)
+    response = jsonify(error.body())
+    response.status_code = error.status
+    if isinstance(error, TooMany):
+        response.headers["Retry-After"] = str(error.retry_after)
+    if isinstance(error, Unauthorized):
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def _http_error(error: HTTPException) -> Response:
+    status = error.code or 500
+    message = _PLAIN_MESSAGES.get(status) or error.description or error.name
+    response = jsonify(ApiError(message, error.name.lower().replace(" ", "_")).body())
+    response.status_code = status
+    response.headers.extend(pair for pair in error.get_headers() if pair[0] != "Content-Type")
+    return response
+
+
+def _fault(error: Exception) -> tuple[Response, int]:
+    log.error("%s %s failed", request.method, request.url_rule, exc_info=error)
+    return jsonify(ApiError("The service failed. Its log has the cause.").body()), 500
+
+
+def _protect(response: Response) -> Response:
+    present = {name for name, _ in response.headers}
+    response.headers.extend(header for header in _HEADERS if header[0] not in present)
+    return response

@@ -1,0 +1,85 @@
+"""The checks that every request passes before its view, in one order."""
+
+from flask import Flask, Response, g, request
+
+from app import overrides
+from app.auth import browser, keys
+from app.auth.caller import Caller, Key
+from app.errors import Unauthorized
+from app.tenants import limits
+from app.tenants import service as tenants
+from app.web import json
+from app.web.routes import Access
+from app.workspaces import registry
+
+TENANT_HEADER = "X-Olivares-Tenant"
+_OPENAPI_VIEW = "api-docs.openapi_json"
+_LARGEST_BODY = 256 * 2**20
+_BYTES_PER_ESCAPE = 6
+
+
+def install(app: Flask) -> None:
+    rules: dict[str, Access] = {
+        endpoint: Access(public=True) if endpoint == _OPENAPI_VIEW else view.access  # type: ignore[union-attr]
+        for endpoint, view in app.view_functions.items()
+    }
+
+    @app.before_request
+    def check() -> None:
+        if request.endpoint and not (access := rules[request.endpoint]).public:
+            _check(access)
+
+    app.after_request(_hold_slot_while_streaming)
+    app.teardown_request(lambda _error: _release_slot())
+
+
+def _check(access: Access) -> None:
+    g.key = key = _authenticate()
+    body_limit = json.BODY_LIMIT
+    if access.needs_tenant:
+        g.caller = caller = key.acting_for(request.headers.get(TENANT_HEADER))
+        limits.count_request(caller.tenant_id)
+        g.slot = limits.take_slot(caller.tenant_id)
+    if request.query_string:
+        overrides.check_names(request.args)
+    if access.needs_tenant:
+        caller.require_any(access.scopes)
+        body_limit = max(body_limit, _look_up_workspace(caller))
+    if not access.raw_body:
+        g.body = json.read_body(body_limit)
+        overrides.check_document(g.body, "root_path" if access.takes_root_path else None)
+
+
+def _authenticate() -> Key:
+    try:
+        if header := request.headers.get("Authorization"):
+            scheme, _, secret = header.partition(" ")
+            return keys.authenticate(secret.strip() if scheme.lower() == "bearer" else "")
+        return browser.authenticate(request)
+    except Unauthorized:
+        tenants.require_setup()
+        if "Authorization" in request.headers:
+            limits.count_failed_sign_in(request.remote_addr or "")
+        raise
+
+
+def _look_up_workspace(caller: Caller) -> int:
+    """Hands the view its workspace, and returns the largest body that a write to it needs."""
+    arguments = request.view_args or {}
+    if "workspace_id" not in arguments:
+        return 0
+    g.workspace_id = arguments.pop("workspace_id")
+    arguments["workspace"] = workspace = registry.lookup(caller, g.workspace_id)
+    return min(workspace.write_limit * _BYTES_PER_ESCAPE + 2**16, _LARGEST_BODY)
+
+
+def _hold_slot_while_streaming(response: Response) -> Response:
+    if response.is_streamed and "slot" in g:
+        response.direct_passthrough = False  # Such a response would not call back.
+        response.call_on_close(g.pop("slot"))
+    return response
+
+
+def _release_slot() -> None:
+    if release := g.pop("slot", None):
+        release()

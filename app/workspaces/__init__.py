@@ -1,0 +1,1 @@
+"""The registry of managed and attached workspaces."""
