@@ -1,0 +1,1 @@
+"""Private, throwaway installations for the tests and the benchmark."""

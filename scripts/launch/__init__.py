@@ -1,0 +1,1 @@
+"""What `paddock up` is made of."""
