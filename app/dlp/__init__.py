@@ -1,0 +1,1 @@
+"""Finding credentials and personal data in what leaves a workspace."""

@@ -1,0 +1,59 @@
+"""What a workspace's `dlp_mode` does to content on its way out."""
+
+import os
+from functools import partial
+from typing import Any
+
+from app.dlp import scanner
+from app.dlp.output import OutputFilter
+from app.dlp.rules import BINARY, CONTACT, NUL_BYTE, Rule
+from app.errors import Forbidden
+from app.workspaces.workspace import Workspace
+
+__all__ = ["OutputFilter", "screen", "screen_file", "withheld"]
+
+Sensitivity = list[dict[str, Any]]
+
+
+def screen(workspace: Workspace, data: bytes) -> Sensitivity | None:
+    """What the content holds, or None where DLP is off. Refuses what `deny` does not let out."""
+    return _screen(workspace, scanner.reader(data))
+
+
+def screen_file(workspace: Workspace, fd: int) -> Sensitivity | None:
+    """The same for the whole of an open file. Its position stays where it is."""
+    return _screen(workspace, partial(os.pread, fd))
+
+
+def withheld(workspace: Workspace, content: bytes | int) -> bool:
+    """Whether `screen` would refuse these bytes, or this open file."""
+    if workspace.dlp_mode != "deny":
+        return False
+    read = partial(os.pread, content) if isinstance(content, int) else scanner.reader(content)
+    return any(scanner.find(read, _refused))
+
+
+def _refused(rule: Rule) -> bool:
+    return rule.kind != CONTACT
+
+
+def _screen(workspace: Workspace, read: scanner.Reader) -> Sensitivity | None:
+    if workspace.dlp_mode == "off":
+        return None
+    denying = workspace.dlp_mode == "deny"
+    tally = scanner.Tally()
+    for rule, _ in scanner.find(read, tally.wants):
+        tally.add(rule)
+        if denying and rule is NUL_BYTE:
+            break  # The answer is settled, and such a file may be gigabytes long.
+    found = tally.sensitivity()
+    classes = sorted({item["class"] for item in found} - {CONTACT})
+    if denying and classes:
+        hint = " (a NUL byte, which UTF-16 text has too)" if BINARY in classes else ""
+        raise Forbidden(
+            f"DLP refuses this content: it holds {', '.join(classes)}{hint}. Work without it, or "
+            "ask an admin to remove the value or change the workspace's dlp_mode.",
+            "dlp_denied",
+            {"classes": classes, "rules": [i["rule"] for i in found if i["class"] != CONTACT]},
+        )
+    return found
