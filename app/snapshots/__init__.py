@@ -1,0 +1,1 @@
+"""Snapshots: the whole workspace as it was, kept where no command reaches."""
