@@ -1,0 +1,74 @@
+"""Content on its way out."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from app.auth.caller import Scope
+from app.dlp import service as dlp
+from app.errors import TooLarge
+from app.files import beneath, names, versions
+from app.workspaces.workspace import Workspace
+
+Sensitivity = list[dict[str, Any]] | None
+
+
+@dataclass(slots=True)
+class Content:
+    path: str  # as callers see it
+    data: bytes
+    size: int  # of the whole file
+    etag: str
+    sensitivity: Sensitivity
+
+    @property
+    def text(self) -> str:
+        return self.data.decode(errors="replace")
+
+
+@contextmanager
+def opened(workspace: Workspace, given: str) -> Iterator[tuple[str, int, int]]:
+    """A file's plain path, a descriptor and its size. DLP has not seen it yet."""
+    workspace.caller.require(Scope.READ)
+    path = names.checked(workspace, given)
+    with workspace.open_root() as root, beneath.explained(root, path):
+        fd, status = beneath.open_file(root, path)
+    try:
+        yield path, fd, status.st_size
+    finally:
+        os.close(fd)
+
+
+def read(workspace: Workspace, given: str, offset: int = 0, length: int | None = None) -> Content:
+    with opened(workspace, given) as (path, fd, size):
+        count = max(size - offset, 0) if length is None else max(min(size - offset, length), 0)
+        require_readable(workspace, path, count, "Read it in parts, with `offset` and `length`")
+        data = b"".join(chunks(fd, offset, count, 2**30))
+        if count == size:
+            sensitivity, etag = dlp.screen(workspace, data), versions.etag(fd, data)
+        else:
+            sensitivity, etag = dlp.screen_file(workspace, fd), versions.etag(fd)
+        return Content(names.shown(path), data, size, etag, sensitivity)
+
+
+def chunks(fd: int, offset: int, count: int, each: int = 2**18) -> Iterator[bytes]:
+    while count and (chunk := os.pread(fd, min(count, each), offset)):
+        offset, count = offset + len(chunk), count - len(chunk)
+        yield chunk
+
+
+def require_readable(workspace: Workspace, path: str, count: int, way_out: str) -> None:
+    if count > workspace.max_read_bytes:
+        raise TooLarge(
+            f"{names.quoted(path)}: {count} bytes is over this workspace's max_read_bytes "
+            f"({workspace.max_read_bytes}). {way_out}, or have an admin raise the limit."
+        )
+
+
+def as_text(data: bytes, sensitivity: Sensitivity) -> dict[str, Any]:
+    """The fields of an answer that carries a file's text."""
+    text = data.decode(errors="replace")
+    labels = {} if sensitivity is None else {"sensitivity": sensitivity}
+    return {"content": text, "lossy": "\ufffd" in text and text.encode() != data, **labels}

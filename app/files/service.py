@@ -1,0 +1,22 @@
+"""The operations that other features call. Each takes a caller's path and makes every check."""
+
+from app.files.arranging import delete, make_folder, move
+from app.files.listing import describe, list_files, list_level
+from app.files.reading import Content, as_text, read
+from app.files.versions import Condition
+from app.files.writing import Written, write
+
+__all__ = [
+    "Condition",
+    "Content",
+    "Written",
+    "as_text",
+    "delete",
+    "describe",
+    "list_files",
+    "list_level",
+    "make_folder",
+    "move",
+    "read",
+    "write",
+]

@@ -1,0 +1,182 @@
+"""Going through a tree in the order of its paths, following no link."""
+
+import errno
+import os
+import sys
+import time
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, NamedTuple
+
+from app.files import beneath, names
+from app.files.config import file_settings
+from app.workspaces.workspace import Workspace
+
+SKIPPED = frozenset({".git", ".venv", "node_modules", "__pycache__"})
+
+_GONE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+_UNREADABLE = (errno.EACCES, errno.EPERM, errno.ENAMETOOLONG, errno.EAGAIN, errno.EXDEV)
+
+
+class Run(NamedTuple):
+    """Neighbours in one folder, none of them a folder. `fd` lasts until the next run."""
+
+    prefix: str  # the folder's path and a slash, or ""
+    fd: int
+    names: list[str]
+    first: bool  # the walk has just entered this folder
+
+
+class Entry(NamedTuple):
+    """`name` in `folder`, which is open until the next entry. A folder is "." in itself."""
+
+    path: str
+    folder: int
+    name: str
+    status: os.stat_result
+
+
+@dataclass
+class _Level:
+    prefix: str
+    files: list[str]
+    folders: list[str]  # each with a slash, which makes it sort as its paths do; the next is last
+    done: int = 0
+
+
+@dataclass
+class Walk:
+    """All that `allow_subpaths` shows beneath `start`, a folder that `names.browsable` passed.
+
+    Each folder is opened from the root, so one descriptor serves at any depth, and a folder that
+    is swapped for a link meanwhile is left out.
+    """
+
+    workspace: Workspace
+    root: int
+    start: str = ""
+    skip: Collection[str] = ()  # names of folders to leave out
+    enters: Callable[[str], bool] | None = None  # asked with each folder's path and a slash
+    after: str = ""  # only paths that sort after this one
+    regular_only: bool = False
+    entries_left: int = sys.maxsize
+    widest: int | None = None  # the most entries that are read of one folder
+    deadline: float = float("inf")
+
+    stopped: bool = False  # a bound was reached
+    unreadable: list[str] = field(default_factory=list)
+
+    def bounded(self) -> "Walk":
+        """Make this a scan: within the operator's limits, and without the folders in SKIPPED."""
+        limits = file_settings()
+        self.skip = SKIPPED
+        self.entries_left = self.widest = limits.scan_entries
+        self.deadline = time.monotonic() + limits.scan_seconds
+        return self
+
+    def out_of_time(self) -> bool:
+        self.stopped = self.stopped or time.monotonic() > self.deadline
+        return self.stopped
+
+    def entries(self) -> Iterator[Entry]:
+        """Everything but `start` itself, each folder before what it holds."""
+        for prefix, fd, found, first in self.runs():
+            if first and prefix[:-1] != self.start:
+                yield Entry(prefix[:-1], fd, ".", os.fstat(fd))
+            for name in found:
+                try:
+                    yield Entry(prefix + name, fd, name, os.lstat(name, dir_fd=fd))
+                except OSError as error:
+                    self.note(prefix + name, error)
+
+    def runs(self) -> Iterator[Run]:
+        with beneath.explained(self.root, self.start):
+            fd: int | None = beneath.open_folder(self.root, self.start)
+        levels: list[_Level] = []
+        prefix = f"{self.start}/" if self.start else ""
+        while fd is not None or levels:
+            if fd is not None:
+                try:
+                    levels.append(level := self._read(prefix, fd))
+                    yield Run(prefix, fd, _next_files(level), True)
+                finally:
+                    os.close(fd)
+                fd = None
+            else:
+                files = _next_files(level := levels[-1])
+                if files and (again := self._open(level.prefix)) is not None:
+                    with beneath.closing(again):
+                        yield Run(level.prefix, again, files, False)
+            if not level.folders:
+                levels.pop()
+            elif self.entries_left <= 0 or self.out_of_time():
+                self.stopped = True
+                return
+            else:
+                prefix = level.prefix + level.folders.pop()
+                fd = self._open(prefix)
+
+    def note(self, path: str, error: OSError) -> None:
+        """Pass over what has gone, and remember what cannot be read."""
+        if error.errno in _UNREADABLE:
+            self.unreadable.append(path)
+        elif error.errno not in _GONE:
+            raise error
+
+    def account(self, *more: str) -> dict[str, Any]:
+        """What a scan's result says of all that it did not see."""
+        notices = list(more)
+        if self.unreadable:
+            notices.append(
+                f"Left out {len(self.unreadable)} that cannot be read, such as "
+                f"{names.quoted(self.unreadable[0])}: closed, too deep or with several hard links."
+            )
+        if self.stopped:
+            notices.append(
+                "The scan stopped at its limit of entries or time. Scan a smaller folder."
+            )
+        return {"truncated": self.stopped} | ({"notice": " ".join(notices)} if notices else {})
+
+    def _open(self, prefix: str) -> int | None:
+        try:
+            return beneath.open_folder(self.root, prefix)
+        except OSError as error:
+            self.note(prefix[:-1], error)
+            return None
+
+    def _read(self, prefix: str, fd: int) -> _Level:
+        files, folders = [], []
+        with os.scandir(fd) as listing:
+            for entry in islice(listing, self.widest):
+                if entry.is_file(follow_symlinks=False):
+                    files.append(entry.name)
+                elif entry.is_dir(follow_symlinks=False):
+                    if entry.name not in self.skip:
+                        folders.append(f"{entry.name}/")
+                elif not self.regular_only:
+                    files.append(entry.name)
+            if next(listing, None):
+                self.stopped = True
+        if self.workspace.allow_subpaths and not self.workspace.admits(prefix[:-1]):
+            files = []
+            folders = [f for f in folders if names.leads_in(self.workspace, prefix + f[:-1])]
+        if self.after and self.after.startswith(prefix):
+            rest = self.after[len(prefix) :]
+            files = [name for name in files if name > rest]
+            folders = [name for name in folders if name > rest or rest.startswith(name)]
+        else:
+            self.entries_left -= len(files) + len(folders)
+        if self.enters and folders:
+            folders = [name for name in folders if self.enters(prefix + name)]
+        files.sort()
+        folders.sort(reverse=True)
+        return _Level(prefix, files, folders)
+
+
+def _next_files(level: _Level) -> list[str]:
+    """Those that sort before the next folder."""
+    start = level.done
+    level.done = bisect_right(level.files, level.folders[-1]) if level.folders else len(level.files)
+    return level.files[start : level.done]
