@@ -15,6 +15,8 @@ Positive = Annotated[int, Meta(gt=0)]
 class Config(Host, kw_only=True, frozen=True, dict=True):
     service_user: str = field(name="PADDOCK_SERVICE_USER", default="")
     image: str = field(name="WORKSPACE_SANDBOX_IMAGE", default="")
+    toolchain_path: str = field(name="PADDOCK_TOOLCHAIN_PATH", default="")
+    toolchain_env: str = field(name="PADDOCK_TOOLCHAIN_ENV", default="")
     cell_processes: Positive = field(name="PADDOCK_CELL_PROCESSES", default=512)
     cell_memory_mb: Positive = field(name="PADDOCK_CELL_MEMORY_MB", default=2048)
     cell_tmp_mb: Positive = field(name="PADDOCK_CELL_TMP_MB", default=1024)

@@ -10,8 +10,11 @@ import msgspec
 from msgspec import Struct, field
 
 from sandboxd import paths
+from sandboxd.protocol import hosts
 
 Settings = TypeVar("Settings", bound=Struct)
+
+CACHE = "/cache"  # where a native command finds its workspace's package caches
 
 
 class ConfigurationError(Exception):
@@ -30,12 +33,33 @@ def real_folders(listed: str) -> list[str]:
     return [os.path.realpath(folder) for folder in listed.split(":") if folder]
 
 
+def host_list(setting: str, listed: str) -> tuple[hosts.Pattern, ...]:
+    try:
+        return hosts.parse_list(listed)
+    except ValueError as error:
+        raise ConfigurationError(f"{setting}: {error}") from error
+
+
+def own_folder_at(path: str) -> str | None:
+    """The folder of a command's own that leaves no room for the host's `path`, if any."""
+    covered = (folder for folder in paths.SCRATCH if paths.within(folder, path))
+    return next(covered, None) or paths.first_overlap(path, [paths.WORKSPACE, CACHE])
+
+
 class Host(Struct, kw_only=True, frozen=True, dict=True):
     storage_root: str = field(name="WORKSPACE_STORAGE_ROOT")
     socket: str = field(name="PADDOCK_SOCKET", default="/run/paddock/sandboxd.sock")
     state_dir: str = field(name="PADDOCK_STATE_DIR", default="/var/lib/paddock")
     also_protected: str = field(name="PADDOCK_PROTECTED_FOLDERS", default="")
     toolchains: str = field(name="PADDOCK_TOOLCHAIN_FOLDERS", default="")
+    listed_hosts: str = field(name="PADDOCK_ALLOWED_HOSTS", default="")
+
+    def __post_init__(self) -> None:
+        _ = self.allowed_hosts  # A faulty list stops the start, not the first request.
+
+    @cached_property
+    def allowed_hosts(self) -> tuple[hosts.Pattern, ...]:
+        return host_list("PADDOCK_ALLOWED_HOSTS", self.listed_hosts)
 
     @cached_property
     def secret_folders(self) -> list[str]:
@@ -54,9 +78,8 @@ class Host(Struct, kw_only=True, frozen=True, dict=True):
         """Why commands of the workspace at `root` cannot be shown `path`, if they cannot."""
         if paths.first_overlap(path, [root]):
             return "overlaps the workspace's root"
-        own = [folder for folder in paths.SCRATCH if paths.within(folder, path)]
-        if own or paths.within(path, paths.WORKSPACE):
-            return f"would cover {own[0] if own else paths.WORKSPACE}, which is a command's own"
+        if own := own_folder_at(path):
+            return f"would cover {own}, which is a command's own"
         return self._fault(path, [])
 
     def _fault(self, path: str, also: list[str]) -> str | None:

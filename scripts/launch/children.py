@@ -1,6 +1,7 @@
 """The processes that make up the service."""
 
 import importlib.util
+import os
 import signal
 import socket
 from http.client import HTTPConnection, HTTPException
@@ -8,6 +9,7 @@ from http.client import HTTPConnection, HTTPException
 from msgspec.structs import fields
 
 from sandboxd import paths
+from sandboxd.backends.cell import readable
 from sandboxd.config import Config
 from scripts.launch.state import ServiceAccount
 from scripts.launch.supervisor import Child
@@ -23,6 +25,8 @@ def children(
     daemon_environment = {name: environment[name] for name in names if name in environment}
     # The role that migrates bypasses row-level security, so no serving process may hold it.
     serving = {k: v for k, v in environment.items() if k != "PADDOCK_ADMIN_DATABASE_URL"}
+    proxy_environment = serving.copy()
+    serving.pop("PADDOCK_UPSTREAM_PROXY", None)  # It may hold a password.
     gunicorn = ["-m", "gunicorn", "-c", "python:app.gunicorn_conf", "--log-level=warning"]
     found = [
         Child(
@@ -42,9 +46,17 @@ def children(
             stop_signal=signal.SIGTERM,
         ),
     ]
+    if environment.get("PADDOCK_ALLOWED_HOSTS", "").strip(", "):
+        found.append(_proxy(proxy_environment, account))
     if importlib.util.find_spec("scripts.worker"):
         found.append(Child("the worker", ["-m", "scripts.cli", "worker"], serving, account))
     return found
+
+
+def _proxy(environment: dict[str, str], account: ServiceAccount) -> Child:
+    told = os.eventfd(0)
+    arguments = ["-m", "scripts.cli", "proxy", f"--ready-fd={told}"]
+    return Child("the proxy", arguments, environment, account, lambda: readable(told, 0), [told])
 
 
 def _accepts(path: str) -> bool:

@@ -17,8 +17,10 @@ from sandboxd.backends.native import filters
 from sandboxd.backends.native.cell import NativeCell, kill_and_wait
 from sandboxd.backends.native.layout import command_layout
 from sandboxd.backends.native.messages import FOLDER_STEP, READY, Layout, Spec
+from sandboxd.backends.native.toolchains import Toolchains
 from sandboxd.cgroups import Cgroups
 from sandboxd.config import Config
+from sandboxd.egress.handover import Handover
 from sandboxd.linux import landlock
 from sandboxd.protocol.frames import Refused
 
@@ -41,12 +43,19 @@ _NAMESPACE_REMEDY = (
 class NativeBackend:
     def __init__(self, config: Config) -> None:
         self._config = config
+        self._toolchains = Toolchains(config)
+        self.handover = Handover()
         self.landlock_abi = landlock.abi_version()
         self.cgroups = Cgroups(config)
         self._launcher = _Launcher()
 
     def create(self, site: Site, lasting: bool) -> NativeCell:
-        return self.launch(site, command_layout(self._config, site), lasting)
+        if site.policy.allowed_hosts:
+            self.handover.require_proxy()
+        cell = self.launch(site, command_layout(self._config, self._toolchains, site), lasting)
+        if cell.listener is not None:
+            cell.cleanup.enter_context(self.handover.served(cell.listener, site.policy))
+        return cell
 
     def launch(self, site: Site, layout: Layout, lasting: bool) -> NativeCell:
         if self.landlock_abi < MIN_LANDLOCK_ABI:

@@ -2,15 +2,20 @@
 
 import glob
 import os
+import re
 from functools import cache
 
 from sandboxd import paths
 from sandboxd.admission import Site
 from sandboxd.backends import identity
-from sandboxd.backends.native import policy
+from sandboxd.backends.native import caches, policy
 from sandboxd.backends.native.messages import Bind, Layout, Rule
+from sandboxd.backends.native.toolchains import Toolchains
 from sandboxd.config import Config
 from sandboxd.linux.landlock import EXECUTE
+
+PROXY_PORT = 3128
+_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
 @cache
@@ -49,9 +54,14 @@ def base_layout(config: Config, site: Site) -> Layout:
     )
 
 
-def command_layout(config: Config, site: Site) -> Layout:
+def command_layout(config: Config, toolchains: Toolchains, site: Site) -> Layout:
     layout = base_layout(config, site)
     layout.rules.append(Rule("/", EXECUTE))
+    if site.policy.mount_mode != "ro":
+        caches.add_to(layout, config.storage_root, site)
+    if site.policy.allowed_hosts:
+        _add_proxy(layout, site.policy.allowed_hosts)
+    toolchains.add_to(layout)
     for folder in site.readable:
         if not any(paths.within(folder.path, bind.target) for bind in layout.binds):
             layout.binds.append(Bind(folder.path, folder.path, identity=folder.identity))
@@ -61,6 +71,18 @@ def command_layout(config: Config, site: Site) -> Layout:
     if site.policy.attached:
         _answer_at_host_path(layout, site.root.path)
     return layout
+
+
+def _add_proxy(layout: Layout, allowed_hosts: tuple[str, ...]) -> None:
+    layout.listen_port = PROXY_PORT
+    url = f"http://127.0.0.1:{PROXY_PORT}"
+    # Loopback is the cell's own, unless the workspace names a server on the host's.
+    named = {re.sub(r":[0-9]+$", "", host).strip("[]") for host in allowed_hosts}
+    direct = ",".join(name for name in _LOOPBACK_NAMES if name not in named)
+    # Programs differ in which case they read.
+    variables = {"http_proxy": url, "https_proxy": url, "no_proxy": direct}
+    layout.env |= variables | {name.upper(): value for name, value in variables.items()}
+    layout.env["NODE_USE_ENV_PROXY"] = "1"
 
 
 def _answer_at_host_path(layout: Layout, root: str) -> None:

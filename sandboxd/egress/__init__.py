@@ -1,0 +1,1 @@
+"""The egress proxy. Only `handover` and `operation` run inside sandboxd."""
