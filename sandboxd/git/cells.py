@@ -1,0 +1,98 @@
+"""The panel's warm cells. One that only reads has the workspace mounted read-only."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+from msgspec import Meta, Struct, field, structs
+
+from sandboxd.admission import Site
+from sandboxd.backends.cell import Cell, CellLost, Shell
+from sandboxd.backends.native.backend import NativeBackend
+from sandboxd.backends.native.cell import NativeCell
+from sandboxd.config import Config
+from sandboxd.git.layout import GitSite, Settings, git_layout
+from sandboxd.git.runner import Runner
+from sandboxd.host import from_environment
+from sandboxd.pool import Pool
+from sandboxd.protocol.commands import MountMode
+from sandboxd.protocol.git import MAX_SECONDS
+
+_MODES: tuple[MountMode, ...] = ("ro", "rw")
+_POOL_SHARE = 4
+
+
+class Limits(Struct, frozen=True):
+    seconds: Annotated[int, Meta(gt=0, le=MAX_SECONDS)] = field(
+        name="PADDOCK_GIT_SECONDS", default=60
+    )
+
+
+class _GitCell(Cell):
+    """A native cell as a pool wants one. It has no shell, so none can be started early."""
+
+    def __init__(self, native: NativeCell) -> None:
+        super().__init__(native.site)
+        self.native = native
+
+    def spawn(self) -> Shell:
+        raise CellLost
+
+    spawn_terminal = spawn
+
+    def prepare(self) -> None:
+        pass
+
+    def take_shell(self) -> Shell:
+        try:
+            os.stat("1", dir_fd=self.native.proc)  # Its first process, while it lives.
+        except OSError as error:
+            raise CellLost from error
+        return Shell(-1, -1, -1, -1, -1)
+
+    def oom_kills(self) -> int:
+        return self.native.oom_kills()
+
+    def destroy(self) -> None:
+        self.native.close()
+
+
+class GitCells:
+    def __init__(self, config: Config, native: NativeBackend) -> None:
+        self._config = config
+        self._native = native
+        self.seconds = from_environment(Limits).seconds
+        size = max(config.pool_size // _POOL_SHARE, 1)
+        self._pools = {mode: Pool(self._create, size, config.pool_idle_seconds) for mode in _MODES}
+
+    @contextmanager
+    def runner(
+        self, site: Site, mode: MountMode, settings: Settings | None, deadline: float, cancel: int
+    ) -> Iterator[Runner]:
+        """Git in a cell that no one else uses meanwhile."""
+        policy = structs.replace(site.policy, mount_mode=mode)
+        own = GitSite(policy, site.account, site.root, site.visible, (), None, settings)
+        cell, _ = self._pools[mode].borrow(own)
+        assert isinstance(cell, _GitCell)
+        runner = Runner(cell.native, deadline, cancel)
+        try:
+            yield runner
+        finally:
+            if runner.close():
+                self._pools[mode].give_back(cell)
+            else:
+                cell.close()
+
+    def sweep(self) -> None:
+        for pool in self._pools.values():
+            pool.sweep()
+
+    def close(self) -> None:
+        for pool in self._pools.values():
+            pool.close()
+
+    def _create(self, site: Site) -> Cell:
+        assert isinstance(site, GitSite)
+        # Lasting, so that two gits can run side by side, and one can read the other's index.
+        return _GitCell(self._native.launch(site, git_layout(self._config, site), lasting=True))
