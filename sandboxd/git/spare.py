@@ -1,4 +1,4 @@
-"""An index in the cell's own /tmp, by which git compares or removes files that it does not track."""
+"""An index in the cell's own /tmp, by which git compares or removes untracked files."""
 
 from collections.abc import Iterable
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from sandboxd.protocol.commands import Policy
 from sandboxd.protocol.frames import Message
@@ -106,9 +106,9 @@ class Status(Message):
     branch: str | None = None  # None on a detached head
     head: str | None = None  # None before the first commit
     operation: Operation | None = None
-    branches: list[str] = []
+    branches: list[str] = field(default_factory=list)
     branches_truncated: bool = False
-    files: list[ChangedFile] = []
+    files: list[ChangedFile] = field(default_factory=list)
     files_truncated: bool = False
 
 
