@@ -9,13 +9,17 @@ import socket
 import sys
 from contextlib import closing, suppress
 
-from sandboxd import paths
+from gunicorn.systemd import sd_notify
+
+from sandboxd import logs, paths
 from sandboxd.config import Config
 from sandboxd.daemon import Daemon
 from sandboxd.host import ConfigurationError, from_environment
 from sandboxd.server import Server
 
 _FIRST_ACTIVATED_FD = 3
+
+log = logging.getLogger("sandboxd")
 
 
 def _listen(config: Config) -> socket.socket:
@@ -39,7 +43,7 @@ def _listen(config: Config) -> socket.socket:
 
 
 def main() -> None:
-    logging.basicConfig(level=logging.INFO, format="sandboxd: %(message)s")
+    logs.set_up()
     config = from_environment(Config)
     config.check_storage_root(config.service_uid())
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -51,6 +55,9 @@ def main() -> None:
         closing(Daemon(config)) as daemon,
         closing(Server(daemon, listener)) as server,
     ):
+        native = daemon.native
+        log.info("ready: Landlock ABI %d, cgroups %s", native.landlock_abi, native.cgroups.version)
+        sd_notify("READY=1", log, unset_environment=True)
         server.serve_forever()
 
 

@@ -13,6 +13,7 @@ from sandboxd.config import Config
 
 CONTROLLERS = ("memory", "pids", "cpu")
 _ENABLE = " ".join(f"+{name}" for name in CONTROLLERS)
+_CELLS_SHARE = 0.85
 
 
 def memberships(pid: int | str) -> dict[str, Path]:
@@ -68,6 +69,7 @@ class Cgroups:
                 base.mkdir(exist_ok=True)
                 if not v1:
                     (base / "cgroup.subtree_control").write_text(_ENABLE)
+                    _keep_reserve(base)
             self.version, self._bases = "v1" if v1 else "v2", bases
 
     def create(self, tenant: str) -> "Cgroup | None":
@@ -150,6 +152,14 @@ def _delegating_parent(own: Path) -> Path:
         if set(CONTROLLERS) <= set((folder / "cgroup.subtree_control").read_text().split()):
             return folder
     raise FileNotFoundError("no cgroup hands out the controllers")
+
+
+def _keep_reserve(base: Path) -> None:
+    """Cells together stop short of the unit's totals, so that sandboxd can still end them."""
+    for name in ("pids.max", "memory.max"):
+        total = base.parent / name  # The root cgroup has neither.
+        if total.exists() and (limit := total.read_text().strip()) != "max":
+            (base / name).write_text(str(int(int(limit) * _CELLS_SHARE)))
 
 
 def _remove_tree(base: Path) -> None:

@@ -7,8 +7,12 @@ from werkzeug.exceptions import HTTPException
 
 from app.audit import service as audit
 from app.errors import ApiError, TooMany, Unauthorized
+from sandboxd import logs
 
 log = logging.getLogger(__name__)
+
+# Where in the WSGI environment a request's summary waits for the log and the metrics.
+SUMMARY = "paddock.summary"
 
 _HEADERS = (
     ("X-Content-Type-Options", "nosniff"),
@@ -23,9 +27,11 @@ def install(app: Flask) -> None:
     app.register_error_handler(HTTPException, _http_error)
     app.register_error_handler(Exception, _fault)
     app.after_request(_protect)
+    app.after_request(_summarise)
 
 
 def _api_error(error: ApiError) -> Response:
+    g.error_code = error.code
     if "caller" in g:
         operation = f"{request.method} {request.url_rule}"
         changing = request.method not in ("GET", "HEAD")
@@ -59,4 +65,19 @@ def _fault(error: Exception) -> tuple[Response, int]:
 def _protect(response: Response) -> Response:
     present = {name for name, _ in response.headers}
     response.headers.extend(header for header in _HEADERS if header[0] not in present)
+    return response
+
+
+def _summarise(response: Response) -> Response:
+    response.headers.add("X-Request-Id", logs.request_id.get())
+    # Each use of Flask's proxies costs a microsecond.
+    current, known = request._get_current_object(), g.__dict__  # type: ignore[attr-defined]
+    summary = {"route": current.url_rule.rule if current.url_rule else ""}
+    if caller := known.get("caller"):
+        summary.update(tenant_id=caller.tenant_id, key_id=caller.key.id)
+    if workspace := (current.view_args or {}).get("workspace"):
+        summary["workspace_id"] = workspace.id
+    if code := known.get("error_code"):
+        summary["code"] = code
+    current.environ[SUMMARY] = summary
     return response
