@@ -10,7 +10,7 @@ from app.dlp.rules import BINARY, CONTACT, NUL_BYTE, Rule
 from app.errors import Forbidden
 from app.workspaces.workspace import Workspace
 
-__all__ = ["OutputFilter", "screen", "screen_file", "withheld"]
+__all__ = ["OutputFilter", "Sensitivity", "combined", "screen", "screen_file", "withheld"]
 
 Sensitivity = list[dict[str, Any]]
 
@@ -31,6 +31,17 @@ def withheld(workspace: Workspace, content: bytes | int) -> bool:
         return False
     read = partial(os.pread, content) if isinstance(content, int) else scanner.reader(content)
     return any(scanner.find(read, _refused))
+
+
+def combined(*lists: Sensitivity | None) -> Sensitivity | None:
+    """The findings of several files or streams, added up."""
+    if all(found is None for found in lists):
+        return None
+    merged: dict[tuple[str, str], dict[str, Any]] = {}
+    for item in (item for found in lists for item in found or ()):
+        before = merged.get(key := (item["class"], item["rule"]), {"count": 0})
+        merged[key] = item | before | {"count": before["count"] + item["count"]}
+    return [merged[key] for key in sorted(merged)]
 
 
 def _refused(rule: Rule) -> bool:
