@@ -1,6 +1,7 @@
 """The API's settings. A feature with settings of its own keeps them in its package."""
 
 import os
+import socket
 from functools import cache, cached_property
 from typing import Annotated
 
@@ -21,6 +22,7 @@ class Settings(Host, kw_only=True, frozen=True, dict=True):
     requests_per_minute: Positive = field(name="PADDOCK_REQUESTS_PER_MINUTE", default=120_000)
     failed_sign_ins_per_minute: Positive = field(name="PADDOCK_FAILED_SIGN_INS", default=30)
     rate_limit_url: str = field(name="PADDOCK_RATE_LIMIT_URL", default="memory://")
+    host_name: str = field(name="PADDOCK_HOST_NAME", default_factory=socket.gethostname)
     audit_days: Positive = field(name="PADDOCK_AUDIT_DAYS", default=365)
 
     @cached_property

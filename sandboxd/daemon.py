@@ -1,7 +1,9 @@
 """What one sandboxd holds, shared by all its connections."""
 
+import logging
 import socket
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,10 +11,15 @@ from sandboxd.admission import Account, Site, admit
 from sandboxd.backends.cell import Cell
 from sandboxd.backends.native.backend import NativeBackend
 from sandboxd.config import Config
+from sandboxd.disk import DiskGuard
+from sandboxd.git.cells import GitCells
 from sandboxd.pool import Pool
 from sandboxd.protocol.commands import Policy
 from sandboxd.protocol.frames import Refused
 from sandboxd.quota import Quota
+from sandboxd.sessions.table import SessionTable
+
+log = logging.getLogger("sandboxd")
 
 
 class Daemon:
@@ -22,8 +29,13 @@ class Daemon:
         one_shot = partial(self.create_cell, lasting=False)
         self.pool = Pool(one_shot, config.pool_size, config.pool_idle_seconds)
         self.commands = Quota(config.tenant_commands, "one-shot commands")
+        self.git = GitCells(config, self.native)
+        self.disk = DiskGuard(config.min_free_mb)
+        self.sessions = SessionTable(config, partial(self.create_cell, lasting=True), self.disk)
         self._stopping = threading.Event()
-        threading.Thread(target=self._keep_house, name="housekeeping", daemon=True).start()
+        sweeps = (self.pool.sweep, self.git.sweep, self.sessions.sweep)
+        for chore in ((0.1, self.disk.sweep), *((1, sweep) for sweep in sweeps)):
+            threading.Thread(target=self._repeat, args=chore, daemon=True).start()
 
     def create_cell(self, site: Site, lasting: bool) -> Cell:
         if site.policy.isolation != "native":
@@ -32,12 +44,17 @@ class Daemon:
 
     def close(self) -> None:
         self._stopping.set()
+        self.sessions.close()
         self.pool.close()
+        self.git.close()
         self.native.close()
 
-    def _keep_house(self) -> None:
-        while not self._stopping.wait(1):
-            self.pool.sweep()
+    def _repeat(self, seconds: float, chore: Callable[[], None]) -> None:
+        while not self._stopping.wait(seconds):
+            try:
+                chore()
+            except Exception:
+                log.exception("%s failed", chore.__qualname__)
 
 
 @dataclass(frozen=True)

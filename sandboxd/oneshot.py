@@ -12,11 +12,14 @@ def execute(peer: Peer, request: Exec) -> Result:
     daemon, command = peer.daemon, request.command
     text = script.compose(command)
     with daemon.commands.slot(request.policy.tenant):
-        cell, shell = daemon.pool.borrow(peer.admit(request.policy))
+        site = peer.admit(request.policy)
+        daemon.disk.check(site)
+        cell, shell = daemon.pool.borrow(site)
         with closing(shell):
             pump = Pump(shell, command.max_output_bytes)
             reusable = False
             try:
+                daemon.disk.watch(cell)
                 pump.feed("stdin", command.stdin or b"")
                 pump.feed("script", text)
                 ending = pump.run(min(command.timeout, MAX_TIMEOUT), peer.connection.fileno())
@@ -25,8 +28,11 @@ def execute(peer: Peer, request: Exec) -> Result:
                     ending = "out_of_memory"
                 reusable = ending == "exited" and not pump.cell_lost
             finally:
-                if reusable:
+                filled_the_disk = daemon.disk.release(cell)
+                if reusable and not filled_the_disk:
                     daemon.pool.give_back(cell)
                 else:
                     cell.close()
+            if filled_the_disk:
+                raise daemon.disk.refusal()
             return pump.result(ending)

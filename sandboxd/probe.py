@@ -23,7 +23,7 @@ def probe(peer: Peer, request: Probe) -> Abilities:
         container_fault=None,
         idle_cells=len(daemon.pool),
         running_commands=len(daemon.commands),
-        sessions=0,
+        sessions=len(daemon.sessions.quota),
     )
 
 

@@ -9,11 +9,13 @@ from contextlib import suppress
 from sandboxd.backends.cell import Shell
 from sandboxd.capture import Capture
 from sandboxd.protocol.commands import Ending, Result
+from sandboxd.protocol.sessions import Stream
 
 CHUNK = 2**16
 # A pipe holds no more than this (fs.pipe-max-size), so it bounds what an ended command left.
 _PIPE_CHUNKS = 16
 _KILLED = 137
+_STREAMS: tuple[Stream, ...] = ("stdout", "stderr")
 
 
 class Pump:
@@ -23,14 +25,14 @@ class Pump:
         self,
         shell: Shell,
         max_output_bytes: int,
-        listener: Callable[[str, bytes], None] | None = None,
+        listener: Callable[[Stream, bytes], None] | None = None,
     ) -> None:
         self.shell = shell
         self.exit_code: int | None = None
         self.cell_lost = False
         self._started = time.monotonic()
         self._listener = listener
-        self._captures = {name: Capture(max_output_bytes) for name in ("stdout", "stderr")}
+        self._captures = {name: Capture(max_output_bytes) for name in _STREAMS}
         self._feeds: dict[int, tuple[str, memoryview]] = {}
         self._outputs = {fd: name for name in self._captures if (fd := getattr(shell, name)) >= 0}
         self._poller = select.poll()

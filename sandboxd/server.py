@@ -4,7 +4,8 @@ import logging
 import operator
 import socket
 import threading
-from contextlib import suppress
+import time
+from contextlib import ExitStack, suppress
 from functools import reduce
 
 import msgspec
@@ -31,16 +32,26 @@ class Server:
 
     def serve_forever(self) -> None:
         while True:
-            connection, _ = self._listener.accept()
+            try:
+                self._accept()
+            except (OSError, RuntimeError) as error:  # Out of descriptors or threads, for now.
+                log.warning("could not take a connection: %s", error)
+                time.sleep(0.1)
+
+    def _accept(self) -> None:
+        with ExitStack() as refusal:
+            connection = refusal.enter_context(self._listener.accept()[0])
             account = Account(*peer_credentials(connection))
             if account.uid != self._service_uid or len(self._threads) >= MAX_CONNECTIONS:
                 log.warning("refused a connection from uid %d", account.uid)
-                connection.close()
-                continue
+                return
             peer = Peer(self._daemon, account, connection)
-            thread = threading.Thread(target=self._converse, args=(peer,), daemon=True)
-            self._threads[connection] = thread
+            self._threads[connection] = thread = threading.Thread(
+                target=self._converse, args=(peer,), daemon=True
+            )
+            refusal.callback(self._threads.pop, connection, None)
             thread.start()
+            refusal.pop_all()
 
     def close(self) -> None:
         """Cancel what runs. Each caller still gets its reply."""

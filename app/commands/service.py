@@ -6,11 +6,12 @@ from typing import Any, Literal
 from app import sandbox
 from app.audit.actions import Action
 from app.commands.schemas import MODEL_OUTPUT_BYTES
-from app.errors import Forbidden, Invalid, InvalidPath, NotFound
+from app.dlp.service import OutputFilter, combined
+from app.errors import Invalid, InvalidPath
+from app.files import beneath, names
 from app.tools.tool import Call
 from app.workspaces.changes import begin_change
 from app.workspaces.workspace import Workspace
-from sandboxd import paths
 from sandboxd.protocol.commands import MAX_OUTPUT_BYTES, MAX_TIMEOUT, Command, Exec, Result
 
 _DEFAULT_TIMEOUT = 30
@@ -58,28 +59,29 @@ def checked_command(
 
 
 def presented(workspace: Workspace, result: Result) -> dict[str, Any]:
+    out, err = OutputFilter(workspace), OutputFilter(workspace)
     return {
         "status": result.status,
         "exit_code": result.exit_code,
-        "stdout": result.stdout.decode(errors="replace"),
-        "stderr": result.stderr.decode(errors="replace"),
+        "stdout": out.feed(result.stdout.decode(errors="replace")) + out.flush(),
+        "stderr": err.feed(result.stderr.decode(errors="replace")) + err.flush(),
         "stdout_truncated": result.stdout_truncated,
         "stderr_truncated": result.stderr_truncated,
         "duration_ms": result.duration_ms,
+        **sensitivity(out, err),
     }
 
 
+def sensitivity(out: OutputFilter, err: OutputFilter) -> dict[str, Any]:
+    """The result's field for what DLP found in both streams, where it is on."""
+    found = combined(out.sensitivity, err.sensitivity)
+    return {} if found is None else {"sensitivity": found}
+
+
 def _directory(workspace: Workspace, given: str) -> str:
-    path = "/".join(part for part in given.split("/") if part not in ("", "."))
-    if given.startswith("/") or (path and not paths.is_plain(path)):
-        raise InvalidPath("directory: Must be relative to the workspace's root, without `..`.")
-    if path and not workspace.admits(path):
-        raise Forbidden("directory: Lies outside allow_subpaths.", "subpath_forbidden")
-    with workspace.open_root() as root:
-        try:
-            os.close(paths.open_beneath(root, path, os.O_PATH | os.O_DIRECTORY))
-        except FileNotFoundError as error:
-            raise NotFound(f"directory: {path} does not exist.") from error
-        except OSError as error:
-            raise InvalidPath(f"directory: {path} is not a folder.") from error
+    path = names.browsable(workspace, given)
+    if names.shown(path) != path:
+        raise InvalidPath("directory: Its name is not UTF-8. Use `cd` in the command.")
+    with workspace.open_root() as root, beneath.explained(root, path):
+        os.close(beneath.open_folder(root, path))
     return path

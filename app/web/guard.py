@@ -35,7 +35,7 @@ def install(app: Flask) -> None:
 
 def _check(access: Access) -> None:
     g.key = key = _authenticate()
-    body_limit = json.BODY_LIMIT
+    g.body_limit = json.BODY_LIMIT
     if access.needs_tenant:
         g.caller = caller = key.acting_for(request.headers.get(TENANT_HEADER))
         limits.count_request(caller.tenant_id)
@@ -44,9 +44,9 @@ def _check(access: Access) -> None:
         overrides.check_names(request.args)
     if access.needs_tenant:
         caller.require_any(access.scopes)
-        body_limit = max(body_limit, _look_up_workspace(caller))
+        g.body_limit = max(g.body_limit, _look_up_workspace(caller))
     if not access.raw_body:
-        g.body = json.read_body(body_limit)
+        g.body = json.read_body(g.body_limit)
         overrides.check_document(g.body, "root_path" if access.takes_root_path else None)
 
 

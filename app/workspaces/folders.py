@@ -2,7 +2,6 @@
 
 import glob
 import os
-import shutil
 from contextlib import suppress
 
 from app.config import settings
@@ -35,13 +34,7 @@ def make_beneath(root: int, path: str) -> int:
     return folder
 
 
-def remove_all(workspace_id: str) -> None:
+def everything(workspace_id: str) -> list[str]:
+    """All the folders that the service keeps for a workspace."""
     root = glob.escape(settings().storage_root)
-    for folder in glob.glob(f"{root}/{workspace_id}") + glob.glob(f"{root}/.*/{workspace_id}"):
-        # Commands leave folders that even their owner cannot list or empty.
-        os.chmod(folder, 0o700)
-        for parent, names, _ in os.walk(folder):
-            for path in (f"{parent}/{name}" for name in names):
-                if not os.path.islink(path):
-                    os.chmod(path, 0o700)
-        shutil.rmtree(folder)
+    return glob.glob(f"{root}/{workspace_id}") + glob.glob(f"{root}/.*/{workspace_id}")

@@ -11,11 +11,14 @@ from app.audit.actions import Action
 from app.auth.caller import Caller, Scope
 from app.config import settings
 from app.errors import Conflict, Invalid, NoSpace
+from app.files.beneath import closing
+from app.files.removal import remove_tree
 from app.models import is_id, new_id, now
 from app.tenants import roots
 from app.workspaces import folders, host_folders, policy, registry
 from app.workspaces.models import WorkspaceResource as Table
 from app.workspaces.workspace import Workspace
+from sandboxd import paths
 
 _SHOWS_FOLDERS = {"root_path", "read_only_folders", "isolation", "allow_execute"}
 
@@ -113,7 +116,9 @@ def purge(caller: Caller, workspace_id: str) -> None:
     if not found[0].revoked_at:
         raise Conflict("Only a revoked workspace can be purged. Revoke it first.")
     audit.record(caller, Action.WORKSPACE_PURGE, workspace_id)
-    folders.remove_all(workspace_id)
+    for folder in folders.everything(workspace_id):
+        with closing(paths.open_host(os.path.dirname(folder))) as parent:
+            remove_tree(parent, workspace_id)
     db.write(caller.tenant_id, delete(Table).where(*this))
 
 

@@ -92,4 +92,11 @@ class Cell(ABC):
         """How many of its processes the kernel has killed for want of memory."""
 
     @abstractmethod
+    def alive(self) -> bool: ...
+
+    @abstractmethod
+    def kill(self) -> None:
+        """Make it die soon, from any thread. Its user still closes it."""
+
+    @abstractmethod
     def destroy(self) -> None: ...

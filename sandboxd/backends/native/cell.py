@@ -4,7 +4,6 @@ import fcntl
 import os
 import signal
 import socket
-import struct
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
@@ -14,9 +13,8 @@ from sandboxd.admission import Site
 from sandboxd.backends.cell import START_SECONDS, Cell, CellLost, Shell, readable
 from sandboxd.backends.native.messages import Spawn
 from sandboxd.backends.native.policy import SCRIPT
+from sandboxd.linux.terminals import open_master
 
-TIOCGPTN = 0x80045430
-TIOCSPTLCK = 0x40045431
 SHELL = ["/bin/sh", SCRIPT]
 
 
@@ -41,19 +39,22 @@ class NativeCell(Cell):
         return self._start(Spawn(argv), *zip(stdin, stdout, stderr, strict=True))
 
     def spawn_terminal(self) -> Shell:
-        flags = os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK
         try:
-            master = os.open("ptmx", flags, dir_fd=self._terminals)
+            master, number = open_master(self._terminals)
         except OSError as error:
             raise CellLost from error
-        fcntl.ioctl(master, TIOCSPTLCK, bytes(4))
-        (number,) = struct.unpack("I", fcntl.ioctl(master, TIOCGPTN, bytes(4)))
         shell = self._start(Spawn(SHELL, f"/dev/pts/{number}"), (os.dup(master), master, -1), ())
         shell.wait_until_started()
         return shell
 
     def oom_kills(self) -> int:
         return self._oom_kills()
+
+    def alive(self) -> bool:
+        return not readable(self._control.fileno(), 0)  # It says nothing there until it ends.
+
+    def kill(self) -> None:
+        self._control.shutdown(socket.SHUT_RDWR)
 
     def destroy(self) -> None:
         self.cleanup.close()

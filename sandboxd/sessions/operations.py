@@ -1,0 +1,66 @@
+"""The session rows of the table of operations."""
+
+from sandboxd.daemon import Peer
+from sandboxd.protocol import sessions as p
+from sandboxd.protocol.frames import Done
+from sandboxd.sessions.command import SessionCommand
+
+
+def open_session(peer: Peer, request: p.OpenSession) -> Done:
+    policy = request.policy
+    name = p.SessionName(policy.tenant, policy.workspace, request.session, request.stamp)
+    peer.daemon.sessions.open(name, request.owner, peer.admit(policy))
+    return Done()
+
+
+def close_session(peer: Peer, request: p.CloseSession) -> Done:
+    peer.daemon.sessions.forget(request.tenant, request.session)
+    return Done()
+
+
+def list_sessions(peer: Peer, request: p.ListSessions) -> p.SessionList:
+    found = peer.daemon.sessions.all()
+    return p.SessionList([s.state for s in found if request.workspace in (None, s.name.workspace)])
+
+
+def start_command(peer: Peer, request: p.StartCommand) -> p.CommandState:
+    return peer.daemon.sessions.find(request.name).run(request).state
+
+
+def get_command(peer: Peer, request: p.GetCommand) -> p.CommandState:
+    return _command(peer, request).state
+
+
+def read_output(peer: Peer, request: p.ReadOutput) -> p.Output:
+    return _command(peer, request).backlog.read(request.offset, request.seconds)
+
+
+def send_input(peer: Peer, request: p.SendInput) -> Done:
+    _command(peer, request).send_input(request.data, request.eof)
+    return Done()
+
+
+def resize(peer: Peer, request: p.Resize) -> Done:
+    _command(peer, request).resize(request.size)
+    return Done()
+
+
+def send_signal(peer: Peer, request: p.SendSignal) -> Done:
+    session = peer.daemon.sessions.find(request.name)
+    with session.lock:
+        session.require_open()
+        session.command(request.command).signal(request.number)
+    return Done()
+
+
+def stop_command(peer: Peer, request: p.StopCommand) -> p.CommandState:
+    session = peer.daemon.sessions.find(request.name)
+    with session.lock:
+        session.require_open()
+        command = session.command(request.command)
+        command.stop()
+    return command.state
+
+
+def _command(peer: Peer, request: p.AboutCommand) -> SessionCommand:
+    return peer.daemon.sessions.find(request.name).command(request.command)
