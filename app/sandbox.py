@@ -13,7 +13,7 @@ import msgspec
 
 from app import errors
 from app.config import settings
-from sandboxd import paths
+from sandboxd import logs, paths
 from sandboxd.protocol import frames
 from sandboxd.protocol.frames import Message, Refusal, Refused
 
@@ -42,6 +42,7 @@ def call(
     cancelled: Callable[[], bool] | None = None,
 ) -> Reply:
     """`seconds` is how long the work itself may take. `cancelled` is asked while it does."""
+    request.request_id = logs.request_id.get()
     try:
         answer = _decoder(reply).decode(_exchange(request, seconds + _GRACE_SECONDS, cancelled))
     except Refused as refused:

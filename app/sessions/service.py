@@ -59,9 +59,9 @@ def for_jobs(workspace: Workspace) -> str:
     rows = _rows(workspace, Session.for_jobs, Session.key_id == owner, Session.end_reason.is_(None))
     live = _live(workspace)
     for row in rows:
-        if (state := live.get(row.id)) and not state.end_reason:
-            if state.name == name_of(workspace, row.id):
-                return str(row.id)
+        state = live.get(row.id)
+        if state and not state.end_reason and state.name == name_of(workspace, row.id):
+            return str(row.id)
     return str(open_session(workspace, for_jobs=True)["session_id"])
 
 

@@ -2,7 +2,7 @@
 
 import socket
 import struct
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -24,8 +24,12 @@ RefusalCode = Literal[
 ]
 
 
-class Message(msgspec.Struct, tag=True, forbid_unknown_fields=True, omit_defaults=True):
+class Message(
+    msgspec.Struct, kw_only=True, tag=True, forbid_unknown_fields=True, omit_defaults=True
+):
     """A request or a reply. Its `type` field is the name of its class."""
+
+    request_id: Annotated[str, msgspec.Meta(max_length=64)] = ""  # for sandboxd's log
 
 
 class Done(Message):

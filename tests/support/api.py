@@ -1,5 +1,7 @@
 """A tenant's view of a running installation."""
 
+import json
+import time
 from functools import cached_property, partialmethod
 from pathlib import Path
 
@@ -100,3 +102,62 @@ class Workspace:
 
     def revoke(self):
         ok(self.api.delete(f"{ADMIN}/{self.id}"), 204)
+
+
+class Session:
+    def __init__(self, ws):
+        self.ws, self.root = ws, ws.root
+        self.id = ok(ws.post("sessions"), 201)["session_id"]
+        self.path = f"sessions/{self.id}"
+
+    def state(self):
+        return ok(self.ws.get(self.path))
+
+    def request(self, command, **options):
+        return self.ws.post(f"{self.path}/commands", json={"command": command, **options})
+
+    def sh(self, command, **options):
+        return ok(self.request(command, **options))
+
+    out = Workspace.out
+
+    def start(self, command, **options):
+        started = self.sh(command, wait=False, **options)
+        return Started(self.ws, f"{self.path}/commands/{started['command_id']}")
+
+
+class Started:
+    """A command that nobody waits for."""
+
+    def __init__(self, ws, path):
+        self.ws, self.path = ws, path
+
+    def state(self):
+        return ok(self.ws.get(self.path))
+
+    def send(self, what, **body):
+        ok(self.ws.post(f"{self.path}/{what}", json=body), 204)
+
+    def events(self, after=None):
+        """(id, name, data) for each server-sent event."""
+        headers = {} if after is None else {"Last-Event-ID": str(after)}
+        url = f"{self.ws.url}/{self.path}/output"
+        with self.ws.api.stream("GET", url, headers=headers) as response:
+            assert response.status_code == 200
+            event = {}
+            for line in response.iter_lines():
+                name, _, value = line.partition(": ")
+                event[name] = value
+                if name == "data":
+                    yield event.pop("id", None), event["event"], json.loads(value)
+
+    def text(self, until=None):
+        """All its standard output, or as much as holds `until`."""
+        seen, deadline = "", time.monotonic() + 60
+        for _, name, data in self.events():
+            seen += data["text"] if name == "stdout" else ""
+            if until and until in seen:
+                return seen
+            assert time.monotonic() < deadline, seen
+        assert until is None, seen
+        return seen
