@@ -1,6 +1,5 @@
 """The panel's warm cells. One that only reads has the workspace mounted read-only."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
@@ -45,14 +44,18 @@ class _GitCell(Cell):
         pass
 
     def take_shell(self) -> Shell:
-        try:
-            os.stat("1", dir_fd=self.native.proc)  # Its first process, while it lives.
-        except OSError as error:
-            raise CellLost from error
+        if not self.alive():
+            raise CellLost
         return Shell(-1, -1, -1, -1, -1)
 
     def oom_kills(self) -> int:
         return self.native.oom_kills()
+
+    def alive(self) -> bool:
+        return self.native.alive()
+
+    def kill(self) -> None:
+        self.native.kill()
 
     def destroy(self) -> None:
         self.native.close()

@@ -1,15 +1,13 @@
 """From an intent to the git that carries it out."""
 
-import threading
 import time
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from sandboxd import paths
-from sandboxd.daemon import Daemon, Peer
+from sandboxd.daemon import Peer
 from sandboxd.git import changes, diff, history, repository, status
-from sandboxd.git.cells import GitCells
 from sandboxd.git.layout import Settings
 from sandboxd.git.runner import Runner
 from sandboxd.protocol import git as protocol
@@ -30,7 +28,7 @@ _INTENTS: dict[type[Intent], Callable[[Runner, Any], Message | None]] = {
 
 def run(peer: Peer, request: Git) -> Message:
     _check(request)
-    intent, cells = request.intent, _cells(peer.daemon)
+    intent, cells = request.intent, peer.daemon.git
     with peer.daemon.commands.slot(request.policy.tenant):
         site = peer.admit(request.policy)
         deadline = time.monotonic() + cells.seconds
@@ -67,16 +65,3 @@ def _check(request: Git) -> None:
     for path in getattr(intent, "paths", [getattr(intent, "path", b"")]):
         if path and not paths.is_plain(path.decode(errors="replace")):
             raise Refused("invalid_request", "A path is not plain.")
-
-
-@cache
-def _cells(daemon: Daemon) -> GitCells:
-    cells = GitCells(daemon.config, daemon.native)
-
-    def keep_house() -> None:
-        while True:
-            time.sleep(1)
-            cells.sweep()
-
-    threading.Thread(target=keep_house, daemon=True).start()
-    return cells
