@@ -1,11 +1,82 @@
-"""Snapshots that nobody asked for."""
+"""Snapshots that nobody asked for. Both functions do nothing where `auto_snapshot` is off."""
 
+import time
+
+from app.errors import ApiError
+from app.models import now
+from app.snapshots import retention, taking
+from app.snapshots.settings import limits
+from app.snapshots.store import Catalogue, Trigger, explained, locked, read_catalogue
 from app.workspaces.workspace import Workspace
+
+_MOST_REMEMBERED = 50_000
+# By workspace: until when none is due, and for which subpaths. The store has the last word.
+_not_due: dict[str, tuple[float, list[str]]] = {}
+_UNKNOWN: tuple[float, list[str]] = (0, [])
+
+
+class SnapshotFailed(ApiError):
+    code = "snapshot_failed"
+
+    def __init__(self, cause: ApiError) -> None:
+        super().__init__(
+            f"Nothing was done, because the snapshot that must come first failed. {cause.message} "
+            "Restoring still works, and an admin can turn off the workspace's auto_snapshot.",
+            details={"cause": cause.code},
+        )
+        self.status = cause.status
 
 
 def before_start(workspace: Workspace) -> None:
     """Before a session or an agent run."""
+    if workspace.snapshots_automatically:
+        _take(workspace, "start")
 
 
 def when_due(workspace: Workspace) -> None:
     """Before a command or a change, and while a session runs."""
+    if workspace.snapshots_automatically:
+        until, subpaths = _not_due.get(workspace.id, _UNKNOWN)
+        if time.time() >= until or subpaths != workspace.allow_subpaths:
+            _take(workspace, "periodic")
+
+
+def forget(workspace: Workspace) -> None:
+    _not_due.pop(workspace.id, None)
+
+
+def _take(workspace: Workspace, trigger: Trigger) -> None:
+    with workspace.open_root() as root:
+        try:
+            with explained():
+                until = _next_due(workspace, read_catalogue(workspace.id))
+                if trigger == "start" or time.time() >= until:
+                    until = _take_locked(workspace, root, trigger)
+        except ApiError as cause:
+            raise SnapshotFailed(cause) from cause
+    if len(_not_due) >= _MOST_REMEMBERED:
+        _not_due.clear()
+    _not_due[workspace.id] = (until, workspace.allow_subpaths)
+
+
+def _take_locked(workspace: Workspace, root: int, trigger: Trigger) -> float:
+    with locked(workspace.id) as store:
+        catalogue = store.catalogue
+        # Past the day's allowance, starts get the periodic ones only: the list must stay bounded.
+        if trigger == "start" and not retention.has_allowance(catalogue.snapshots, now()):
+            trigger = "periodic"
+        # Another thread or host may have taken it while this one waited.
+        if trigger == "start" or time.time() >= _next_due(workspace, catalogue):
+            taking.take(store, workspace, root, trigger)
+        return _next_due(workspace, catalogue)
+
+
+def _next_due(workspace: Workspace, catalogue: Catalogue) -> float:
+    if (
+        not catalogue.snapshots
+        or list(catalogue.snapshots[-1].subpaths) != workspace.allow_subpaths
+    ):
+        return 0
+    checked, interval = catalogue.checked_at.timestamp(), limits().interval
+    # A time well in the future came from a wrong clock, and must not stop snapshots.
+    return checked + interval if checked < time.time() + interval else 0
