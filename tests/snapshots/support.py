@@ -60,5 +60,5 @@ def picture(root):
 
 def git(folder, *arguments, **options):
     done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, **options)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0, done
     return done.stdout.decode()
