@@ -14,6 +14,13 @@ from app.workspaces.workspace import Workspace
 
 Sensitivity = list[dict[str, Any]] | None
 
+# DLP reads the whole file for any part of it, and a sparse file can claim terabytes.
+LARGEST_SCREENED = 4 * 2**30
+NOT_UTF8 = (
+    "The file is not UTF-8 text: it is binary, or in an encoding such as Latin-1 or UTF-16, "
+    "which `iconv` converts."
+)
+
 
 @dataclass(slots=True)
 class Content:
@@ -46,11 +53,17 @@ def read(workspace: Workspace, given: str, offset: int = 0, length: int | None =
         count = max(size - offset, 0) if length is None else max(min(size - offset, length), 0)
         require_readable(workspace, path, count, "Read it in parts, with `offset` and `length`")
         data = b"".join(chunks(fd, offset, count, 2**30))
-        if count == size:
-            sensitivity, etag = dlp.screen(workspace, data), versions.etag(fd, data)
-        else:
-            sensitivity, etag = dlp.screen_file(workspace, fd), versions.etag(fd)
-        return Content(names.shown(path), data, size, etag, sensitivity)
+        etag = versions.etag(fd, data if count == size else None)
+        return Content(names.shown(path), data, size, etag, screened(workspace, fd, size, data))
+
+
+def screened(workspace: Workspace, fd: int, size: int, data: bytes | None = None) -> Sensitivity:
+    """DLP's word on a whole file. `data` is what has been read of it."""
+    if data is not None and len(data) == size:
+        return dlp.screen(workspace, data)
+    if size > LARGEST_SCREENED and workspace.dlp_mode != "off":
+        raise TooLarge(f"With DLP on, no part of a file over {LARGEST_SCREENED} bytes is read.")
+    return dlp.screen_file(workspace, fd)
 
 
 def chunks(fd: int, offset: int, count: int, each: int = 2**18) -> Iterator[bytes]:
@@ -71,4 +84,8 @@ def as_text(data: bytes, sensitivity: Sensitivity) -> dict[str, Any]:
     """The fields of an answer that carries a file's text."""
     text = data.decode(errors="replace")
     labels = {} if sensitivity is None else {"sensitivity": sensitivity}
-    return {"content": text, "lossy": "\ufffd" in text and text.encode() != data, **labels}
+    return {"content": text, "lossy": "\ufffd" in text and not is_utf8(data), **labels}
+
+
+def is_utf8(data: bytes) -> bool:
+    return data.decode(errors="replace").encode() == data

@@ -3,8 +3,8 @@ from typing import Any
 from flask import Response, g, jsonify, request
 
 from app.auth.caller import Scope
-from app.errors import InvalidPath
-from app.files import schemas, service
+from app.errors import Invalid, InvalidPath
+from app.files import download, schemas, service, transfer
 from app.web.routes import WORKSPACE_URL, Blueprint, current_caller, requires
 from app.workspaces import registry
 from app.workspaces.workspace import Workspace
@@ -12,6 +12,8 @@ from app.workspaces.workspace import Workspace
 blueprint = Blueprint("files", __name__, description="A workspace's files and folders.")
 
 _FILE_URL = f"{WORKSPACE_URL}/files/<anypath:path>"
+_ARTIFACT_URL = f"{WORKSPACE_URL}/artifacts/<anypath:path>"
+_BYTES: dict[str, Any] = {"content": {"application/octet-stream": {}}}
 
 
 @blueprint.before_request
@@ -118,3 +120,26 @@ def move(body: dict[str, Any], workspace: Workspace) -> dict[str, str]:
     """Move or rename a file, a link or a folder"""
     source, target = service.move(workspace, body["source"], body["target"], body["overwrite"])
     return {"workspace_id": workspace.id, "source": source, "target": target}
+
+
+@blueprint.route(_ARTIFACT_URL)
+@requires(Scope.READ)
+@blueprint.doc(
+    responses={200: {"description": "OK", **_BYTES}, 206: {"description": "A range", **_BYTES}}
+)
+def download_artifact(workspace: Workspace, path: str) -> Response:
+    """Download a file's exact bytes; honours Range and If-Range"""
+    return download.respond(workspace, path)
+
+
+@blueprint.route(_ARTIFACT_URL, methods=["PUT"])
+@requires(Scope.WRITE, raw_body=True)
+@blueprint.doc(requestBody=_BYTES)
+@blueprint.response(200, schemas.ChangedSchema)
+def upload_artifact(workspace: Workspace, path: str) -> Response:
+    """Upload a file's exact bytes, atomically; honours If-Match and If-None-Match"""
+    if "Content-Range" in request.headers:  # The part would replace the whole file.
+        raise Invalid("An upload is a whole file. Send it without Content-Range.")
+    size = request.content_length
+    done = service.write_stream(workspace, path, transfer.received(), size, _condition())
+    return _tagged(done.etag, {"workspace_id": workspace.id, "path": done.path, "size": done.size})

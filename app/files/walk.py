@@ -16,7 +16,7 @@ from app.workspaces.workspace import Workspace
 
 SKIPPED = frozenset({".git", ".venv", "node_modules", "__pycache__"})
 
-_GONE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+_GONE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENXIO)
 _UNREADABLE = (errno.EACCES, errno.EPERM, errno.ENAMETOOLONG, errno.EAGAIN, errno.EXDEV)
 
 
@@ -130,8 +130,8 @@ class Walk:
         notices = list(more)
         if self.unreadable:
             notices.append(
-                f"Left out {len(self.unreadable)} that cannot be read, such as "
-                f"{names.quoted(self.unreadable[0])}: closed, too deep or with several hard links."
+                f"Left out {len(self.unreadable)}, such as {names.quoted(self.unreadable[0])}: "
+                "closed, too deep, too large or with several hard links."
             )
         if self.stopped:
             notices.append(

@@ -42,7 +42,7 @@ def write_stream(
 ) -> Written:
     """If `chunks` raises, nothing has changed."""
     path = _file_path(workspace, given)
-    _require_fits(workspace, announced or 0)
+    require_fits(workspace, announced or 0)
     parent, _, name = path.rpartition("/")
     with workspace.open_root() as root, beneath.explained(root, path), ExitStack() as stack:
         # Parents are made last, so that a write that fails leaves none.
@@ -72,9 +72,9 @@ def rewrite(workspace: Workspace, given: str, change: Callable[[bytes], bytes]) 
         _present(folder, name, path)
         fd, old = beneath.open_file(folder, name)
         stack.callback(os.close, fd)
-        _require_fits(workspace, old.st_size)
+        require_fits(workspace, old.st_size)
         data = change(b"".join(reading.chunks(fd, 0, old.st_size, 2**30)))
-        _require_fits(workspace, len(data))
+        require_fits(workspace, len(data))
         begin_change(workspace, Action.FILE_EDIT, path=names.shown(path), bytes=len(data))
         draft = stack.enter_context(drafts.new(workspace.id, folder))
         draft.fill([data])
@@ -106,11 +106,11 @@ def _present(folder: int, name: str, path: str) -> os.stat_result | None:
 def _limited(workspace: Workspace, chunks: Iterable[bytes]) -> Iterator[bytes]:
     size = 0
     for chunk in chunks:
-        _require_fits(workspace, size := size + len(chunk))
+        require_fits(workspace, size := size + len(chunk))
         yield chunk
 
 
-def _require_fits(workspace: Workspace, size: int) -> None:
+def require_fits(workspace: Workspace, size: int) -> None:
     if size > workspace.write_limit:
         raise TooLarge(
             f"A file that is written or edited here holds at most {workspace.write_limit} bytes. "
