@@ -1,6 +1,5 @@
 """Making folders, and moving and deleting names. A link is moved or deleted as itself."""
 
-import ctypes
 import errno
 import os
 import stat
@@ -17,9 +16,6 @@ from app.workspaces import folders
 from app.workspaces.changes import begin_change
 from app.workspaces.workspace import Workspace
 from sandboxd import paths
-
-_RENAME_NOREPLACE = 1
-_libc = ctypes.CDLL(None, use_errno=True)
 
 
 def make_folder(workspace: Workspace, given: str) -> str:
@@ -80,7 +76,7 @@ def move(
         stack.enter_context(locks.held(locks.key(old, old_name), locks.key(new, new_name)))
         with beneath.explained(root, source):
             try:
-                _rename(old, old_name, new, new_name, overwrite)
+                beneath.rename(old, old_name, new, new_name, overwrite)
             except OSError as error:
                 if error.errno in (errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENOTEMPTY):
                     raise _in_the_way(target, overwrite) from error
@@ -115,17 +111,6 @@ def _remove_empty(folder: int, name: str, path: str) -> None:
             raise
         message = f"{quoted(path)} is not empty. Set `recursive` to delete all that it holds."
         raise Conflict(message, "folder_not_empty") from error
-
-
-def _rename(old: int, old_name: str, new: int, new_name: str, overwrite: bool) -> None:
-    if not overwrite:
-        source, target = os.fsencode(old_name), os.fsencode(new_name)
-        if _libc.renameat2(old, source, new, target, _RENAME_NOREPLACE) == 0:
-            return
-        # NFS lacks the flag, and says so only once the kernel has found the name free.
-        if (code := ctypes.get_errno()) != errno.EINVAL:
-            raise OSError(code, os.strerror(code))
-    os.rename(old_name, new_name, src_dir_fd=old, dst_dir_fd=new)
 
 
 def _in_the_way(target: str, overwrite: bool) -> Conflict:

@@ -1,9 +1,10 @@
 """Opening things beneath a workspace's root, and saying why that failed."""
 
+import ctypes
 import errno
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from app.errors import ApiError, Conflict, Forbidden, InvalidPath, NoSpace, NotFound, TooLarge
@@ -12,6 +13,9 @@ from sandboxd import paths
 
 # A command can hold a lease on a file, or put a FIFO in its place: no open may wait.
 READ_FLAGS = os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY
+
+_RENAME_NOREPLACE = 1
+_libc = ctypes.CDLL(None, use_errno=True)
 
 _NO_SPACE = (NoSpace, "no_space", "was not changed: the disk is full. Delete something first")
 _CLOSED = (Forbidden, "permission_denied", "is closed to the service. Change its permissions")
@@ -62,12 +66,42 @@ def open_folder(root: int, path: str) -> int:
     return paths.open_beneath(root, path, os.O_DIRECTORY)
 
 
+def nearest_folder(root: int, path: str) -> tuple[str, int]:
+    """The deepest folder on the way to `path` that exists, and its descriptor."""
+    while path:
+        with suppress(FileNotFoundError):
+            return path, open_folder(root, path)
+        path = path.rpartition("/")[0]
+    return "", os.dup(root)
+
+
 def open_file(root: int, path: str) -> tuple[int, os.stat_result]:
     """An ordinary file with one name, open for reading. Nothing else is ever opened."""
     with closing(paths.open_beneath(root, path, os.O_PATH)) as handle:
         status = os.fstat(handle)
         require_ordinary(path, status)
         return os.open(reached(handle), READ_FLAGS), status
+
+
+def write_all(fd: int, chunks: Iterable[bytes]) -> int:
+    size = 0
+    for chunk in chunks:
+        size += len(chunk)
+        rest = memoryview(chunk)
+        while rest:
+            rest = rest[os.write(fd, rest) :]
+    return size
+
+
+def rename(old: int, old_name: str, new: int, new_name: str, overwrite: bool) -> None:
+    if not overwrite:
+        source, target = os.fsencode(old_name), os.fsencode(new_name)
+        if _libc.renameat2(old, source, new, target, _RENAME_NOREPLACE) == 0:
+            return
+        # NFS lacks the flag, and says so only once the kernel has found the name free.
+        if (code := ctypes.get_errno()) != errno.EINVAL:
+            raise OSError(code, os.strerror(code))
+    os.rename(old_name, new_name, src_dir_fd=old, dst_dir_fd=new)
 
 
 def reached(fd: int) -> str:

@@ -3,7 +3,7 @@
 import errno
 import os
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
@@ -19,15 +19,6 @@ class Draft:
     fd: int
     folder: int
     name: str | None = None  # only on a file system without O_TMPFILE, such as NFS
-
-    def fill(self, chunks: Iterable[bytes]) -> int:
-        size = 0
-        for chunk in chunks:
-            size += len(chunk)
-            rest = memoryview(chunk)
-            while rest:
-                rest = rest[os.write(self.fd, rest) :]
-        return size
 
     def publish(self, folder: int, name: str, old: os.stat_result | None, key: int) -> None:
         """Durably make this the file `name`. The caller holds the lock `key`."""

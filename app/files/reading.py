@@ -12,7 +12,7 @@ from app.errors import TooLarge
 from app.files import beneath, names, versions
 from app.workspaces.workspace import Workspace
 
-Sensitivity = list[dict[str, Any]] | None
+Sensitivity = dlp.Sensitivity | None
 
 # DLP reads the whole file for any part of it, and a sparse file can claim terabytes.
 LARGEST_SCREENED = 4 * 2**30

@@ -2,13 +2,13 @@
 
 import os
 import stat
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
 from app.auth.caller import Scope
+from app.dlp import service as dlp
 from app.errors import Forbidden, TooLarge
 from app.files import beneath, listing, names, reading
 from app.files.globs import Glob
@@ -90,7 +90,7 @@ class _Search:
     literal: Literal
     limit: int
     items: list[dict[str, Any]] = field(default_factory=list)
-    labels: Counter[tuple[str, str]] = field(default_factory=Counter)
+    labels: list[dlp.Sensitivity] = field(default_factory=list)
     size: int = 0
     binaries: int = 0
     full: str = ""  # why nothing more is taken
@@ -140,7 +140,7 @@ class _Search:
                 item = {"path": shown, "line": line, "text": text}
                 self.items.append(item | {"clipped": True} if clipped else item)
         if sensitivity and len(self.items) > before:
-            self.labels.update({(s["class"], s["rule"]): s["count"] for s in sensitivity})
+            self.labels.append(sensitivity)
 
     def result(self) -> dict[str, Any]:
         mode = self.walk.workspace.dlp_mode
@@ -152,8 +152,5 @@ class _Search:
         result = {"items": self.items, **self.walk.account(*notices)}
         result["truncated"] = self.walk.stopped or bool(self.full)
         if mode != "off":
-            result["sensitivity"] = [
-                {"class": kind, "rule": rule, "count": count}
-                for (kind, rule), count in sorted(self.labels.items())
-            ]
+            result["sensitivity"] = dlp.combined([], *self.labels)
         return result

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from app.audit.actions import Action
@@ -46,13 +46,13 @@ def write_stream(
     parent, _, name = path.rpartition("/")
     with workspace.open_root() as root, beneath.explained(root, path), ExitStack() as stack:
         # Parents are made last, so that a write that fails leaves none.
-        nearest, folder = _nearest_folder(root, parent)
+        nearest, folder = beneath.nearest_folder(root, parent)
         stack.callback(os.close, folder)
         exists = nearest == parent and _present(folder, name, path) is not None
         condition.check(folder, name, path, exists)
         begin_change(workspace, Action.FILE_WRITE, path=names.shown(path), bytes=announced)
         draft = stack.enter_context(drafts.new(workspace.id, folder))
-        size = draft.fill(_limited(workspace, chunks))
+        size = beneath.write_all(draft.fd, _limited(workspace, chunks))
         if nearest != parent:
             stack.callback(os.close, folder := folders.make_beneath(root, parent))
         with locks.held(key := locks.key(folder, name)):
@@ -77,7 +77,7 @@ def rewrite(workspace: Workspace, given: str, change: Callable[[bytes], bytes]) 
         require_fits(workspace, len(data))
         begin_change(workspace, Action.FILE_EDIT, path=names.shown(path), bytes=len(data))
         draft = stack.enter_context(drafts.new(workspace.id, folder))
-        draft.fill([data])
+        beneath.write_all(draft.fd, [data])
         draft.publish(folder, name, old, key)
         return Written(names.shown(path), len(data), versions.etag(draft.fd, data))
 
@@ -87,14 +87,6 @@ def _file_path(workspace: Workspace, given: str) -> str:
     if not path or given.endswith("/"):
         raise InvalidPath(f"{names.quoted(path)} is meant as a folder. Name a file in it.")
     return path
-
-
-def _nearest_folder(root: int, path: str) -> tuple[str, int]:
-    while path:
-        with suppress(FileNotFoundError):
-            return path, beneath.open_folder(root, path)
-        path = path.rpartition("/")[0]
-    return "", os.dup(root)
 
 
 def _present(folder: int, name: str, path: str) -> os.stat_result | None:

@@ -57,7 +57,7 @@ def test_the_limits_cover_artifacts(api):
     assert "Range" in refused(ws.get("artifacts/a"), 413)
     assert ws.get("artifacts/a", headers={"Range": "bytes=6-"}).content == b"6789"
     assert ws.request("HEAD", "artifacts/a").headers["Content-Length"] == "10"
-    for content in (bytes(1_000_001), iter([bytes(1_000_001)])):
+    for content in (bytes(1_000_001), bytes(20_000_000), iter([bytes(1_000_001)])):
         refused(ws.put("artifacts/a", content=content), 413)
     refused(ws.put("artifacts/a", content=b"x", headers={"Content-Range": "bytes 0-0/10"}), 400)
     assert (ws.root / "a").read_bytes() == b"0123456789"

@@ -57,7 +57,8 @@ def all_work(ws, operations, path="app/file"):
     for name, operation in operations.items():
         plant(ws.root, path)
         assert operation(ws, path).is_success, name
-        (ws.root / "app/moved").unlink(missing_ok=True)
+        for moved in ("app/moved", f"{path}3"):
+            (ws.root / moved).unlink(missing_ok=True)
     plant(ws.root, path)
 
 

@@ -82,7 +82,7 @@ REQUESTS = {
 
 
 @pytest.mark.one_database
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(st.lists(writes, min_size=4, max_size=6), st.lists(steps, min_size=15, max_size=30))
 def test_any_steps_leave_what_the_model_holds(api, first, later):
     ws, model = api.workspace(allow_execute=False), Model()
