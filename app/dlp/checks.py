@@ -10,43 +10,62 @@ from stdnum import luhn
 # Longer values are judged by their start, which bounds the work of `re`.
 LONGEST_VALUE = 200
 
-_FILLER = re.compile(r"(.)\1{9}")
-_TEMPLATE = re.compile(r"^[$%<\[@&*]\W?[A-Za-z_]+\W?$|[{}<>]|\$\(|%[s(]|\.\.\.|\*\*\*")
+_FILLER = re.compile(r"[xX]{10}|0{16}")
+_TEMPLATE = re.compile(r"^[$%\[@&*]\W?\w+\W*$|^[{<]|\{\w*\}|\$[{(]\w+[})]|%\(|^%s|\.\.\.|\*\*\*")
 _PLACEHOLDER = re.compile(
     r"example|sample|dummy|fake|test|change[_-]?me|placeholder|your|redacted|xxxx", re.IGNORECASE
 )
-_REFERENCE = re.compile(r"[A-Za-z_]\w*(?:(?:\.|::|->)[A-Za-z_]\w*)+$|\w+://|[.~]?/[a-z]+/|\$\w+$")
+# An attribute, a URL, a path, a variable, a version.
+_REFERENCE = re.compile(
+    r"[A-Za-z_]\w{,30}(?:(?:\.|::|->)[A-Za-z_]\w{,30})+$|\w+://|[.~]?/[a-z]+/|\$\w+$|\W*\d+\.\d+\."
+)
+_CASE_CHANGE = re.compile(r"[a-z][A-Z]|[A-Z]{2}")
 _WORDS = re.compile(r"(?:[a-z]+|[A-Z]+)\d{0,3}(?:[_.:/-]+(?:[a-z]+|[A-Z]+)?\d{0,4})+")
 _STOCK_PASSWORD = re.compile(
-    r"(?:my|the|db)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token|foo|bar|baz|tiger|\w{1,3})",
+    r"(?:my|the|db)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token|foo|bar|baz|tiger|postgres|\w{1,3})\d?",
     re.IGNORECASE,
 )
 _NOWHERE = re.compile(r"(?:host(?:name)?|(?:.*\.)?example\.\w+|.*\.(?:test|invalid))")
 
 
 def not_filler(value: str) -> bool:
-    """Documentation writes a token as its prefix and a row of one character."""
+    """Documentation writes a token as its prefix and a row of x or 0."""
     return not _FILLER.search(value)
 
 
 def real_secret(value: str) -> bool:
     """Whether what is assigned to a name such as `password` is a value, not code or a word."""
-    return (
-        any(map(str.isdigit, value))
-        and any(map(str.isalpha, value))
-        and not (_FILLER.search(value) or _TEMPLATE.search(value) or _PLACEHOLDER.search(value))
-        and not (_REFERENCE.match(value) or _WORDS.fullmatch(value))
-    )
+    return _looks_generated(value) and not _stands_in(value)
+
+
+def real_word(value: str) -> bool:
+    """What `real_secret` passes over as a word."""
+    return not (_looks_generated(value) or _stands_in(value) or value.startswith("$"))
 
 
 def real_url_password(authority: str) -> bool:
     user, _, rest = authority.partition(":")
     password, _, host = rest.partition("@")
-    if real_secret(password):
-        return True
-    stock = password == user or _STOCK_PASSWORD.fullmatch(password) or password.startswith("$")
-    made_up = _TEMPLATE.search(password) or _PLACEHOLDER.search(password)
-    return not (stock or made_up or _NOWHERE.fullmatch(host))
+    if _stands_in(password) or password.startswith("$"):
+        return False
+    return _looks_generated(password) or not (password == user or _NOWHERE.fullmatch(host))
+
+
+def _looks_generated(value: str) -> bool:
+    if _WORDS.fullmatch(value) or not any(map(str.isalpha, value)):
+        return False
+    jumbled = not value.isupper() and len(_CASE_CHANGE.findall(value)) * 4 >= len(value) >= 16
+    return jumbled or any(map(str.isdigit, value))
+
+
+def _stands_in(value: str) -> bool:
+    return bool(
+        _FILLER.search(value)
+        or _TEMPLATE.search(value)
+        or _PLACEHOLDER.search(value)
+        or _REFERENCE.match(value)
+        or _STOCK_PASSWORD.fullmatch(value)
+    )
 
 
 def payment_card(value: str) -> bool:

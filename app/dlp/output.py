@@ -5,15 +5,11 @@ from collections import defaultdict
 from typing import Any
 
 from app.dlp import scanner
-from app.dlp.rules import CONTACT, KEY_BEGINS, KEY_ENDS, NUL_BYTE, PRIVATE_KEY, REACH, SECRET, Rule
+from app.dlp.key_lines import KeyLines
+from app.dlp.rules import CONTACT, NUL_BYTE, PRIVATE_KEY, REACH, SECRET, Rule
 from app.workspaces.workspace import Workspace
 
 LONGEST_HELD = 64 * 1024
-_LINES_BEFORE_MATERIAL = 5  # an encrypted key has headers and a blank line first
-_KEY_MARKER = re.compile(rb"PRIVATE KEY|Private-Lines: ")
-_KEY_MATERIAL = re.compile(rb"[A-Za-z0-9+/]{40}")
-_LAST_MATERIAL = re.compile(rb"(?:\S*[\s:+-])?\s*[A-Za-z0-9+/=]+(?:\\n)?\W*")
-_LONGEST_KEY_LINE = 400
 
 
 class OutputFilter:
@@ -24,8 +20,7 @@ class OutputFilter:
         self._tally = scanner.Tally()
         self._held = b""
         self._dropping = False  # the rest of a long line whose start was masked
-        self._key_expected = 0  # lines within which key material may still begin
-        self._in_key = False
+        self._keys = KeyLines(self._tally)
 
     @property
     def sensitivity(self) -> list[dict[str, Any]] | None:
@@ -55,11 +50,11 @@ class OutputFilter:
             self._dropping = False
             data = data[len(data.splitlines()[0]) :]
         found = self._find(data, len(data))
-        if not (found or self._key_expected or self._in_key or _KEY_MARKER.search(data)):
+        if not (found or self._keys.concern(data)):
             return data
         lines = data.splitlines(keepends=True)
         kinds = self._kinds_by_line(lines, found)
-        for number in self._key_lines(lines):
+        for number in self._keys.among(lines):
             kinds[number].add(SECRET)
         for number, classes in kinds.items():
             line = lines[number]
@@ -76,10 +71,7 @@ class OutputFilter:
         if self._dropping:
             return b""
         kinds = {kind for _, kind in self._find(data, cut)}
-        if scanner.compiled(PRIVATE_KEY.pattern).search(data):
-            self._tally.add(PRIVATE_KEY)
-            self._in_key = True
-        if self._in_key:
+        if self._keys.concern(data) and self._keys.among([data]):
             kinds.add(SECRET)
         self._dropping = bool(kinds)
         return _notice(kinds) if kinds else data[:cut]
@@ -114,35 +106,6 @@ class OutputFilter:
                 end += len(lines[number])
             kinds[number].add(kind)
         return kinds
-
-    def _key_lines(self, lines: list[bytes]) -> list[int]:
-        """The lines of private keys, whatever prefix grep, diff or a logger has given them."""
-        numbers = []
-        for number, line in enumerate(lines):
-            marked = _KEY_MARKER.search(line)
-            if marked and (scanner.compiled(KEY_BEGINS).search(line) or b"Private-Lines: " in line):
-                self._in_key, self._key_expected = False, _LINES_BEFORE_MATERIAL
-                if scanner.compiled(PRIVATE_KEY.pattern).search(line):
-                    self._begin_key()
-                    numbers.append(number)
-            elif (self._in_key or self._key_expected) and _KEY_MATERIAL.search(line):
-                self._begin_key()
-                numbers.append(number)
-            elif self._in_key:
-                self._in_key = len(line) < _LONGEST_KEY_LINE and bool(
-                    _LAST_MATERIAL.fullmatch(line)
-                )
-                numbers += [number] * self._in_key
-            elif self._key_expected:
-                self._key_expected -= 1
-            if marked and scanner.compiled(KEY_ENDS).search(line):
-                self._in_key, self._key_expected = False, 0
-        return numbers
-
-    def _begin_key(self) -> None:
-        if not self._in_key:
-            self._tally.add(PRIVATE_KEY)
-        self._in_key, self._key_expected = True, 0
 
 
 def _notice(kinds: set[str]) -> bytes:
