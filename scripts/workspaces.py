@@ -13,13 +13,16 @@ from app.workspaces.schemas import WorkspaceChangeSchema, WorkspaceSchema
 from sandboxd.protocol.commands import Isolation, MountMode
 from scripts.operating import acting_for, connect, tenant_option, validated
 from scripts.terminal import Group, every_item, show
-
-workspace_option = click.option("--workspace-id", required=True)
+from scripts.workspace_archives import export, import_, workspace_option
 
 
 @click.group(cls=Group)
 def command() -> None:
-    """Create, list, revoke and purge workspaces."""
+    """Create, list, fill, save, revoke and purge workspaces."""
+
+
+command.add_command(import_)
+command.add_command(export)
 
 
 @command.command()
