@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from app.audit.actions import Action
 from app.auth.caller import Scope
-from app.errors import InvalidPath, TooLarge
+from app.errors import InvalidPath, NoSpace, TooLarge
 from app.files import beneath, drafts, locks, names, reading, versions
+from app.files.config import file_settings
 from app.files.versions import ALWAYS, Condition
 from app.workspaces import folders
 from app.workspaces.changes import begin_change
@@ -48,11 +49,11 @@ def write_stream(
         # Parents are made last, so that a write that fails leaves none.
         nearest, folder = beneath.nearest_folder(root, parent)
         stack.callback(os.close, folder)
-        exists = nearest == parent and _present(folder, name, path) is not None
-        condition.check(folder, name, path, exists)
+        old = _present(folder, name, path) if nearest == parent else None
+        condition.check(folder, name, path, old is not None)
         begin_change(workspace, Action.FILE_WRITE, path=names.shown(path), bytes=announced)
         draft = stack.enter_context(drafts.new(workspace.id, folder))
-        size = beneath.write_all(draft.fd, _limited(workspace, chunks))
+        size = beneath.write_all(draft.fd, _limited(workspace, chunks, folder, old))
         if nearest != parent:
             stack.callback(os.close, folder := folders.make_beneath(root, parent))
         with locks.held(key := locks.key(folder, name)):
@@ -77,7 +78,7 @@ def rewrite(workspace: Workspace, given: str, change: Callable[[bytes], bytes]) 
         require_fits(workspace, len(data))
         begin_change(workspace, Action.FILE_EDIT, path=names.shown(path), bytes=len(data))
         draft = stack.enter_context(drafts.new(workspace.id, folder))
-        beneath.write_all(draft.fd, [data])
+        beneath.write_all(draft.fd, _limited(workspace, [data], folder, old))
         draft.publish(folder, name, old, key)
         return Written(names.shown(path), len(data), versions.etag(draft.fd, data))
 
@@ -95,11 +96,26 @@ def _present(folder: int, name: str, path: str) -> os.stat_result | None:
     return status
 
 
-def _limited(workspace: Workspace, chunks: Iterable[bytes]) -> Iterator[bytes]:
+def _limited(
+    workspace: Workspace, chunks: Iterable[bytes], folder: int, old: os.stat_result | None
+) -> Iterator[bytes]:
     size = 0
     for chunk in chunks:
         require_fits(workspace, size := size + len(chunk))
+        if size > (old.st_size if old else 0):
+            require_room(folder, len(chunk))
         yield chunk
+
+
+def require_room(folder: int, size: int) -> None:
+    """The last of a disk stays free for the database, and for what the tenants have already."""
+    disk = os.fstatvfs(folder)
+    floor = min(file_settings().min_free_mb * 2**20, disk.f_blocks * disk.f_frsize // 20)
+    if floor and disk.f_bavail * disk.f_frsize - size < floor:
+        raise NoSpace(
+            f"Nothing was changed: under {floor} bytes of the disk would stay free. Delete "
+            "something first."
+        )
 
 
 def require_fits(workspace: Workspace, size: int) -> None:

@@ -73,4 +73,10 @@ def test_a_full_disk_leaves_the_old_content(small_disk):
     ):
         refused(response, 507, "no_space")
     assert os.listdir(ws.root) == ["a"] and (ws.root / "a").read_text() == "old"
+    # This would fit, but leaves under a twentieth of the disk.
+    assert "stay free" in refused(ws.put("files/a", json={"content": big[:250_000]}), 507)
     ok(ws.put("files/a", json={"content": big[:200_000]}))
+    # The file does not grow, but the kernel has no room for both versions.
+    assert "disk is full" in refused(ws.put("files/a", json={"content": "y" * 200_000}), 507)
+    assert os.listdir(ws.root) == ["a"] and (ws.root / "a").read_text() == big[:200_000]
+    ok(ws.delete("files/a"), 204)

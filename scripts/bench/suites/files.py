@@ -1,0 +1,160 @@
+"""Reading, writing and searching, over HTTP and MCP, beside file servers, grep and find."""
+
+import os
+import re
+import shutil
+import subprocess
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from scripts.bench import file_peers
+from scripts.bench.timing import Report, Timing, race
+from scripts.bench.trees import real_tree
+from scripts.bench.wire import Wire
+from scripts.lab.lab import Lab
+from scripts.lab.stack import Stack
+
+Rivals = dict[str, Callable[[], object]]
+
+_FILES = 13_000
+_SOUGHT = "def get_running_loop"
+_NAME = "conftest.py"
+_GIGABYTE = 10**9
+
+
+class _Workspace:
+    def __init__(self, stack: Stack, **fields: Any) -> None:
+        self.wire = Wire.to(stack)
+        self.url = self.wire.new_workspace(**fields)
+        self.root = stack.storage / self.url.rpartition("/")[2]
+
+    def http(self, tool: str, **arguments: Any) -> Any:
+        return self.wire.call("POST", f"{self.url}/tools/{tool}", **arguments)
+
+    def mcp(self, tool: str, **arguments: Any) -> Any:
+        message = {"jsonrpc": "2.0", "id": 1, "params": {"name": tool, "arguments": arguments}}
+        result = self.wire.call("POST", f"{self.url}/mcp", method="tools/call", **message)["result"]
+        assert not result["isError"], result
+        return result["structuredContent"]
+
+
+def run(lab: Lab, report: Report) -> None:
+    stack = lab.stack()
+    peers = [file_peers.swe_rex(lab), file_peers.jupyter(lab)]
+    for label, size, runs in (("4 KiB", 4096, 1000), ("1 MB", 10**6, 50)):
+        content = (Path(os.__file__).read_text() * 100)[:size]
+        _write(report, _Workspace(stack), peers, f"{label} write", content, runs)
+        _read(report, _Workspace(stack), peers, f"{label} read", content, runs)
+    _scan(report, stack)
+    _artifact(report, stack)
+
+
+def _write(
+    report: Report,
+    ws: _Workspace,
+    peers: list[file_peers.FileServer],
+    label: str,
+    content: str,
+    runs: int,
+) -> None:
+    ours: Rivals = {
+        f"{label}, HTTP": partial(ws.wire.call, "PUT", f"{ws.url}/files/a", content=content),
+        f"{label}, MCP": partial(ws.mcp, "file_write", path="a", content=content),
+    }
+    theirs: Rivals = {peer.name: partial(peer.write, content) for peer in peers}
+    flush: Rivals = {"fsyncs": partial(_seconds_of_fsyncs, ws.root, content.encode())}
+    http, mcp, *others, fsyncs = race(ours | theirs | flush, runs, warm_up=10)
+    best = min(others, key=lambda timing: timing.median)
+    durable = Timing(f"{best.name} plus two fsyncs", [t + fsyncs.median for t in best.milliseconds])
+    for timing in (http, mcp):
+        report.within(timing, durable, 1.2)
+
+
+def _seconds_of_fsyncs(folder: Path, data: bytes) -> float:
+    """What a replacement waits for the disk: the new file's flush, then its folder's."""
+    with (folder / "new").open("wb", buffering=0) as file:
+        file.write(data)
+        seconds = _seconds_of_fsync(file.fileno())
+    (folder / "new").rename(folder / "flushed")
+    fd = os.open(folder, os.O_DIRECTORY)
+    try:
+        return seconds + _seconds_of_fsync(fd)
+    finally:
+        os.close(fd)
+
+
+def _seconds_of_fsync(fd: int) -> float:
+    start = time.perf_counter()
+    os.fsync(fd)
+    return time.perf_counter() - start
+
+
+def _read(
+    report: Report,
+    ws: _Workspace,
+    peers: list[file_peers.FileServer],
+    label: str,
+    content: str,
+    runs: int,
+) -> None:
+    (ws.root / "a").write_text(content)
+    rivals: Rivals = {
+        f"{label}, HTTP": lambda: ws.wire.call("GET", f"{ws.url}/files/a")["content"],
+        f"{label}, MCP": lambda: ws.mcp("file_read", path="a", max_lines=10**6)["content"],
+        **{peer.name: peer.read for peer in peers},
+    }
+    assert all(read() == content for read in rivals.values())
+    http, mcp, *others = race(rivals, runs, warm_up=10)
+    for timing in (http, mcp):
+        report.within(timing, min(others, key=lambda other: other.median), 1)
+
+
+def _scan(report: Report, stack: Stack) -> None:
+    small, large = _Workspace(stack), _Workspace(stack)
+    real_tree(small.root, _FILES)
+    # The same files ten times, so that the bytes grow as the names do.
+    for copy in range(10):
+        shutil.copytree(small.root, large.root / str(copy))
+    os.sync()
+    root = str(small.root)
+    scans: list[tuple[str, dict[str, Any], list[str], float]] = [
+        ("grep_search", {"text": _SOUGHT}, ["grep", "-rF", _SOUGHT, root], 1),
+        ("find_files", {"pattern": _NAME}, ["find", root, "-name", _NAME], 1.5),
+    ]
+    for tool, arguments, command, target in scans:
+        arguments["limit"] = 10_000
+        theirs = partial(subprocess.run, command, capture_output=True, env={"LC_ALL": "C"})
+        found, tenfold = small.http(tool, **arguments), large.http(tool, **arguments)
+        assert len(found["items"]) == theirs().stdout.count(b"\n") and not tenfold["truncated"]
+        rivals: Rivals = {
+            f"`{tool}`, {_FILES:,} files, HTTP": partial(small.http, tool, **arguments),
+            f"`{tool}`, {_FILES:,} files, MCP": partial(small.mcp, tool, **arguments),
+            " ".join(command[:2]).removesuffix(f" {root}"): theirs,
+            f"`{tool}`, ten times the tree": partial(large.http, tool, **arguments),
+        }
+        http, mcp, peer, ten_times = race(rivals, runs=10)
+        report.within(http, peer, target)
+        report.within(mcp, peer, target)
+        report.within(ten_times, http, 12)
+
+
+def _artifact(report: Report, stack: Stack) -> None:
+    ws = _Workspace(stack, max_read_bytes=_GIGABYTE, auto_snapshot=False)
+    master = stack.child("gunicorn")
+    worker = Path("/proc", Path(f"/proc/{master}/task/{master}/children").read_text().split()[0])
+    (worker / "clear_refs").write_text("5")  # Its peak starts again from the present.
+    before, url, block = _peak_megabytes(worker), f"{ws.url}/artifacts/big", os.urandom(10**6)
+    ws.wire.raw("PUT", url, (block for _ in range(_GIGABYTE // len(block))))
+    ws.wire.connection.request("GET", url, headers=ws.wire.headers)
+    response = ws.wire.connection.getresponse()
+    assert sum(map(len, iter(partial(response.read, 2**20), b""))) == _GIGABYTE
+    grown = _peak_megabytes(worker) - before
+    report.figure("A worker's growth for a 1 GB artefact, in and out", grown, "MB", 30)
+
+
+def _peak_megabytes(process: Path) -> float:
+    (kibibytes,) = re.findall(r"VmHWM:\s+(\d+)", (process / "status").read_text())
+    return int(kibibytes) * 1024 / 1e6
