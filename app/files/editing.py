@@ -70,7 +70,7 @@ def _no_match(
     found = flat.split(b"\n", line + len(wanted))[line : line + len(wanted)]
     window = b"\n".join(found)
     message += f" The nearest match starts at line {line + 1}"
-    if b"".join(window.split()) == b"".join(old.split()):
+    if _without_spaces(window) == _without_spaces(old):
         message += " and differs only in white space"
     elif len(wanted) > 1:
         same = next((n for n, (a, b) in enumerate(zip_longest(found, wanted)) if a != b and n), 0)
@@ -84,3 +84,7 @@ def _no_match(
         "no_match",
         {"line": line + 1, **labels},
     )
+
+
+def _without_spaces(text: bytes) -> str:
+    return "".join(text.decode("utf-8-sig", "replace").split())

@@ -20,16 +20,18 @@ class Glob:
 
     def __init__(self, pattern: str, start: str) -> None:
         alternatives = frozenset(map(_parts, _expanded(pattern)))
-        self._rests = {f"{start}/" if start else "": _with_empty_stars(alternatives)}
+        # By depth: for the folder that the walk is in, and for those above it.
+        self._rests = {start.count("/") + bool(start): _with_empty_stars(alternatives)}
         self._regexes: dict[str, re.Pattern[str]] = {}
         self._file_regexes: dict[_Rest, re.Pattern[str]] = {}
         self._everywhere = all(len(a) == 2 and a[0] == "**" != a[1] for a in alternatives)
 
     def enters(self, prefix: str) -> bool:
-        """For `Walk`, which asks of a folder before any in it."""
-        parent, slash, name = prefix[:-1].rpartition("/")
-        rest = self._rests[parent + slash]
+        """For `Walk`, which asks just before it would enter."""
+        depth = prefix.count("/")
+        rest = self._rests[depth - 1]
         if not self._everywhere:
+            name = prefix[:-1].rpartition("/")[2]
             rest = _with_empty_stars(
                 frozenset(
                     parts if parts[0] == "**" else parts[1:]
@@ -37,12 +39,12 @@ class Glob:
                     if parts[0] == "**" or (parts[1:] and self._matches(parts[0], name))
                 )
             )
-        self._rests[prefix] = rest
+        self._rests[depth] = rest
         return bool(rest)
 
     def matching(self, prefix: str, files: list[str]) -> list[str]:
         """Those of a folder's files that match."""
-        rest = self._rests[prefix]
+        rest = self._rests[prefix.count("/")]
         if rest not in self._file_regexes:
             last = [_regex(parts[0]) for parts in rest if len(parts) == 1]
             self._file_regexes[rest] = re.compile("|".join(last) or "(?!)")

@@ -48,6 +48,8 @@ def read_lines(
         if (following := start_line + max(data.count(b"\n"), 1)) <= total:
             result["next_line"] = following
             notices.append(f"Go on with start_line={following}.")
+    if total == 1 and b"\r" in data.rstrip():
+        notices.append("Its lines end in CR alone, so they count as one.")
     result |= reading.as_text(data, sensitivity)
     if result["lossy"] or b"\0" in data:
         notices.append(f"{reading.NOT_UTF8} Writing this text back would damage it.")

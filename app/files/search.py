@@ -57,7 +57,7 @@ def grep(
         search = _Search(walk, Literal(text, ignore_case, walk.out_of_time), limit)
         for run in _candidates(walk, glob):
             search.look_in(run)
-            if search.full or walk.out_of_time():
+            if search.full:
                 break
     return search.result()
 
@@ -98,9 +98,7 @@ class _Search:
     def look_in(self, run: Run) -> None:
         prefix, folder, files, _ = run
         lines_of, out_of_time = self.literal.lines, self.walk.out_of_time
-        for number, name in enumerate(files, 1):
-            if not number % 64 and out_of_time():
-                return
+        for name in files:
             try:
                 fd = os.open(name, _OPEN_FLAGS, dir_fd=folder)
             except OSError as error:
@@ -109,7 +107,7 @@ class _Search:
             try:
                 status = os.fstat(fd)
                 if status.st_nlink > 1 or not stat.S_ISREG(status.st_mode):
-                    self.walk.unreadable.append(prefix + name)
+                    self.walk.leave_out(prefix + name)
                 elif lines := lines_of(fd):
                     self._take(prefix + name, fd, status.st_size, lines)
                     if self.full or out_of_time():
@@ -127,7 +125,7 @@ class _Search:
             sensitivity = reading.screened(workspace, fd, size)
         except (Forbidden, TooLarge):
             if workspace.dlp_mode != "deny":
-                self.walk.unreadable.append(path)
+                self.walk.leave_out(path)
             return
         shown, before = names.shown(path), len(self.items)
         for line, text, clipped in found:

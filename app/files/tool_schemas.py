@@ -18,7 +18,7 @@ _GLOB = (
 
 
 def _count(text: str) -> fields.Integer:
-    positive = validate.Range(1, 2**53)
+    positive = validate.Range(min=1)
     return fields.Integer(strict=True, allow_none=True, validate=positive, metadata=described(text))
 
 
@@ -31,8 +31,8 @@ class FileReadSchema(PathSchema):
     max_lines = _count("The most lines to return.")
 
 
-class FileWriteSchema(PathSchema, ContentSchema):
-    pass
+class FileWriteSchema(ContentSchema, PathSchema):
+    """In this order a model names the file before it writes the text."""
 
 
 class FileEditSchema(PathSchema):

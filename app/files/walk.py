@@ -16,6 +16,9 @@ from app.workspaces.workspace import Workspace
 
 SKIPPED = frozenset({".git", ".venv", "node_modules", "__pycache__"})
 
+# The clock is read between runs.
+_LONGEST_RUN = 256
+_MOST_NAMED = 100
 _GONE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENXIO)
 _UNREADABLE = (errno.EACCES, errno.EPERM, errno.ENAMETOOLONG, errno.EAGAIN, errno.EXDEV)
 
@@ -45,6 +48,18 @@ class _Level:
     folders: list[str]  # each with a slash, which makes it sort as its paths do; the next is last
     done: int = 0
 
+    def files_due(self) -> bool:
+        """Whether a file sorts before the next folder."""
+        files, folders = self.files, self.folders
+        return self.done < len(files) and (not folders or files[self.done] < folders[-1])
+
+    def take_files(self) -> list[str]:
+        start, stop = self.done, min(self.done + _LONGEST_RUN, len(self.files))
+        self.done = (
+            bisect_right(self.files, self.folders[-1], start, stop) if self.folders else stop
+        )
+        return self.files[start : self.done]
+
 
 @dataclass
 class Walk:
@@ -58,7 +73,7 @@ class Walk:
     root: int
     start: str = ""
     skip: Collection[str] = ()  # names of folders to leave out
-    enters: Callable[[str], bool] | None = None  # asked with each folder's path and a slash
+    enters: Callable[[str], bool] | None = None  # asked before a folder, with its prefix
     after: str = ""  # only paths that sort after this one
     regular_only: bool = False
     entries_left: int = sys.maxsize
@@ -66,7 +81,8 @@ class Walk:
     deadline: float = float("inf")
 
     stopped: bool = False  # a bound was reached
-    unreadable: list[str] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)  # the first of those left out
+    left_out: int = 0
 
     def bounded(self) -> "Walk":
         """Make this a scan: within the operator's limits, and without the folders in SKIPPED."""
@@ -77,8 +93,9 @@ class Walk:
         return self
 
     def out_of_time(self) -> bool:
-        self.stopped = self.stopped or time.monotonic() > self.deadline
-        return self.stopped
+        if late := time.monotonic() > self.deadline:
+            self.stopped = True
+        return late
 
     def entries(self) -> Iterator[Entry]:
         """Everything but `start` itself, each folder before what it holds."""
@@ -92,45 +109,50 @@ class Walk:
                     self.note(prefix + name, error)
 
     def runs(self) -> Iterator[Run]:
+        levels: list[_Level] = []
         with beneath.explained(self.root, self.start):
             fd: int | None = beneath.open_folder(self.root, self.start)
-        levels: list[_Level] = []
-        prefix = f"{self.start}/" if self.start else ""
-        while fd is not None or levels:
+        prefix, first = f"{self.start}/" if self.start else "", True
+        while True:
             if fd is not None:
                 try:
-                    levels.append(level := self._read(prefix, fd))
-                    yield Run(prefix, fd, _next_files(level), True)
+                    if first:
+                        levels.append(self._read(prefix, fd))
+                    yield Run(prefix, fd, levels[-1].take_files(), first)
                 finally:
                     os.close(fd)
-                fd = None
-            else:
-                files = _next_files(level := levels[-1])
-                if files and (again := self._open(level.prefix)) is not None:
-                    with beneath.closing(again):
-                        yield Run(level.prefix, again, files, False)
-            if not level.folders:
+            elif not first:
                 levels.pop()
-            elif self.entries_left <= 0 or self.out_of_time():
+            while levels and not (levels[-1].folders or levels[-1].files_due()):
+                levels.pop()
+            if not levels:
+                return
+            level = levels[-1]
+            first = not level.files_due()
+            if time.monotonic() > self.deadline or (first and self.entries_left <= 0):
                 self.stopped = True
                 return
-            else:
-                prefix = level.prefix + level.folders.pop()
-                fd = self._open(prefix)
+            prefix = level.prefix + level.folders.pop() if first else level.prefix
+            fd = None if first and self.enters and not self.enters(prefix) else self._open(prefix)
 
     def note(self, path: str, error: OSError) -> None:
         """Pass over what has gone, and remember what cannot be read."""
         if error.errno in _UNREADABLE:
-            self.unreadable.append(path)
+            self.leave_out(path)
         elif error.errno not in _GONE:
             raise error
+
+    def leave_out(self, path: str) -> None:
+        self.left_out += 1
+        if self.left_out <= _MOST_NAMED:
+            self.unreadable.append(path)
 
     def account(self, *more: str) -> dict[str, Any]:
         """What a scan's result says of all that it did not see."""
         notices = list(more)
         if self.unreadable:
             notices.append(
-                f"Left out {len(self.unreadable)}, such as {names.quoted(self.unreadable[0])}: "
+                f"Left out {self.left_out}, such as {names.quoted(self.unreadable[0])}: "
                 "closed, too deep, too large or with several hard links."
             )
         if self.stopped:
@@ -158,7 +180,7 @@ class Walk:
                 elif not self.regular_only:
                     files.append(entry.name)
             if next(listing, None):
-                self.stopped = True
+                self.stopped, self.entries_left = True, 0
         if self.workspace.allow_subpaths and not self.workspace.admits(prefix[:-1]):
             files = []
             folders = [f for f in folders if names.leads_in(self.workspace, prefix + f[:-1])]
@@ -168,15 +190,6 @@ class Walk:
             folders = [name for name in folders if name > rest or rest.startswith(name)]
         else:
             self.entries_left -= len(files) + len(folders)
-        if self.enters and folders:
-            folders = [name for name in folders if self.enters(prefix + name)]
         files.sort()
         folders.sort(reverse=True)
         return _Level(prefix, files, folders)
-
-
-def _next_files(level: _Level) -> list[str]:
-    """Those that sort before the next folder."""
-    start = level.done
-    level.done = bisect_right(level.files, level.folders[-1]) if level.folders else len(level.files)
-    return level.files[start : level.done]

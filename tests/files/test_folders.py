@@ -56,6 +56,13 @@ def test_the_list_filters_in_any_case_and_skips_tool_folders(ws):
     refused(ws.get("files?cursor=nonsense"), 400)
 
 
+def test_a_wide_folder_is_listed_whole_and_in_order(ws):
+    ws.out("mkdir 500.d; touch $(seq 1500) 500.d/x")
+    numbers = [str(number) for number in range(1, 1501)]
+    assert listed(ws, "files", limit=5000) == sorted([*numbers, "500.d/x"])
+    assert listed(ws, "tree", limit=700) == sorted([*numbers, "500.d"])
+
+
 def test_a_move_replaces_only_when_asked(ws):
     ws.out("echo A > a; echo B > b; mkdir empty full; touch full/x")
     for source, target in (("a", "b"), ("full", "empty"), ("a", "a")):
