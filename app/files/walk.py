@@ -18,7 +18,6 @@ SKIPPED = frozenset({".git", ".venv", "node_modules", "__pycache__"})
 
 # The clock is read between runs.
 _LONGEST_RUN = 256
-_MOST_NAMED = 100
 _GONE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENXIO)
 _UNREADABLE = (errno.EACCES, errno.EPERM, errno.ENAMETOOLONG, errno.EAGAIN, errno.EXDEV)
 
@@ -78,16 +77,17 @@ class Walk:
     regular_only: bool = False
     entries_left: int = sys.maxsize
     widest: int | None = None  # the most entries that are read of one folder
+    most_named: int = sys.maxsize
     deadline: float = float("inf")
 
     stopped: bool = False  # a bound was reached
-    unreadable: list[str] = field(default_factory=list)  # the first of those left out
+    unreadable: list[str] = field(default_factory=list)  # the first `most_named` left out
     left_out: int = 0
 
     def bounded(self) -> "Walk":
         """Make this a scan: within the operator's limits, and without the folders in SKIPPED."""
         limits = file_settings()
-        self.skip = SKIPPED
+        self.skip, self.most_named = SKIPPED, 1
         self.entries_left = self.widest = limits.scan_entries
         self.deadline = time.monotonic() + limits.scan_seconds
         return self
@@ -144,7 +144,7 @@ class Walk:
 
     def leave_out(self, path: str) -> None:
         self.left_out += 1
-        if self.left_out <= _MOST_NAMED:
+        if self.left_out <= self.most_named:
             self.unreadable.append(path)
 
     def account(self, *more: str) -> dict[str, Any]:
