@@ -21,9 +21,11 @@ export function fill(element, ...children) {
   return element;
 }
 
-// Controls, and characters that take no room or reorder their neighbours.
-const UNSEEN = /([^\P{Cc}\t\n]|[\p{Cf}\p{Zl}\p{Zp}])/u;
-const UNSEEN_IN_A_NAME = /([\p{Cc}\p{Cf}\p{Zl}\p{Zp}])/u;
+// Controls, and characters that take no room or reorder their neighbours. Persian, Hindi and emoji
+// need joiners, so those count only after ASCII.
+const HIDING = String.raw`[^\P{Cf}\p{Join_Control}]|(?<!\P{ASCII})\p{Join_Control}|\p{Zl}|\p{Zp}`;
+const UNSEEN = new RegExp(String.raw`([^\P{Cc}\t\n]|${HIDING})`, "u");
+const UNSEEN_IN_A_NAME = new RegExp(String.raw`(\p{Cc}|${HIDING})`, "u");
 
 function marked(text, pattern) {
   const code = (character) => character.codePointAt(0).toString(16).toUpperCase().padStart(4, "0");

@@ -16,6 +16,7 @@ export async function* follow(url, signal, place = {}) {
       yield { name: "online" };
       for await (const { id, event, data } of blocks(response.body)) {
         if (id) place.id = id;
+        if (event === "error") throw new ApiError(400, JSON.parse(data).error);
         if (data) yield { name: event, data: JSON.parse(data) };
       }
     } catch (error) {
@@ -31,7 +32,7 @@ async function* blocks(body) {
   const reader = body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
   try {
-    for (let read; !(read = await reader.read()).done; ) {
+    for (let read; !(read = await reader.read()).done;) {
       const whole = (rest + read.value).split("\n\n");
       rest = whole.pop();
       for (const block of whole) {

@@ -26,6 +26,9 @@ export function size(bytes) {
 
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 
+export const asText = (value) =>
+  typeof value === "string" ? value : JSON.stringify(value, null, 2);
+
 // Ids begin with their time, so it is the end that tells them apart.
 export const shortId = (id) => h("code", { title: id }, id.slice(-8));
 

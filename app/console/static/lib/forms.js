@@ -9,7 +9,12 @@ export function field(label, control, hint) {
   const id = `hint-${described++}`;
   if (hint) control.setAttribute("aria-describedby", id);
   control.id = `field-${described}`;
-  return h(".field", h("label", { htmlFor: control.id }, label), control, hint && h("small", { id }, hint));
+  return h(
+    ".field",
+    h("label", { htmlFor: control.id }, label),
+    control,
+    hint && h("small", { id }, hint),
+  );
 }
 
 export const input = (name, attributes) =>
@@ -17,12 +22,18 @@ export const input = (name, attributes) =>
 
 /** `options` are [value, text] pairs. */
 export const select = (name, options, chosen, attributes) =>
-  h("select", { name, ...attributes },
-    options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+  h(
+    "select",
+    { name, ...attributes },
+    options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
+  );
 
 export const choice = (attributes, title, hint) =>
-  h("label.choice", h("input", { type: "checkbox", ...attributes }),
-    h("span", h("b", title), hint && h("small", hint)));
+  h(
+    "label.choice",
+    h("input", { type: "checkbox", ...attributes }),
+    h("span", h("b", title), hint && h("small", hint)),
+  );
 
 export const group = (legend, ...content) => h("fieldset", h("legend", legend), content);
 
@@ -53,8 +64,13 @@ export function ask(title, content, { submit = () => {}, dismiss = "Cancel", ...
     const working = () => dialog.querySelector("[aria-busy]");
     const back = () => working() || close(false);
     // Enter must not be enough to destroy something.
-    const beside = dismiss &&
-      h("button.button", { type: "button", onclick: back, autofocus: options.kind === "danger" }, dismiss);
+    const beside =
+      dismiss &&
+      h(
+        "button.button",
+        { type: "button", onclick: back, autofocus: options.kind === "danger" },
+        dismiss,
+      );
     const body = form(content, {
       ...options,
       beside,
@@ -73,5 +89,5 @@ export function ask(title, content, { submit = () => {}, dismiss = "Cancel", ...
   });
 }
 
-export const confirm = (title, text, action, submit) =>
-  ask(title, h("p", text), { action, kind: "danger", submit });
+export const confirm = (title, text, action, submit, dismiss) =>
+  ask(title, h("p", text), { action, kind: "danger", submit, dismiss });

@@ -16,6 +16,7 @@ export function go(path, query) {
 }
 
 /** Notes a page's state in the address, without drawing the page again. */
-export const remember = (query) => history.replaceState(null, "", link(here().parts.join("/"), query));
+export const remember = (query) =>
+  history.replaceState(null, "", link(here().parts.join("/"), query));
 
 export const redraw = () => dispatchEvent(new HashChangeEvent("hashchange"));

@@ -8,7 +8,12 @@ const TOAST_MILLISECONDS = 5000;
 
 export function toast(message, tone = "good") {
   const close = iconButton("close", "Dismiss", () => note.remove());
-  const note = h(`.toast.${tone}`, icon(tone === "bad" ? "alert" : "check"), h("p", message), close);
+  const note = h(
+    `.toast.${tone}`,
+    icon(tone === "bad" ? "alert" : "check"),
+    h("p", message),
+    close,
+  );
   document.getElementById("toasts").append(note);
   if (tone !== "bad") setTimeout(() => note.remove(), TOAST_MILLISECONDS);
 }
@@ -32,7 +37,12 @@ export async function busy(control, action) {
 export function button(label, action, { kind, symbol, ...attributes } = {}) {
   const onclick = () => busy(control, action).catch(report);
   const selector = kind ? `button.button.${kind}` : "button.button";
-  const control = h(selector, { type: "button", onclick, ...attributes }, symbol && icon(symbol), label);
+  const control = h(
+    selector,
+    { type: "button", onclick, ...attributes },
+    symbol && icon(symbol),
+    label,
+  );
   return control;
 }
 
@@ -46,14 +56,25 @@ export const copyButton = (title, text) =>
     toast("Copied.");
   });
 
-export const badge = (text, tone = "plain", title = null) => h(`span.badge.${tone}`, { title }, text);
+export const badge = (text, tone = "plain", title = null) =>
+  h(`span.badge.${tone}`, { title }, text);
 
 export const notice = (tone, ...content) =>
-  h(`.notice.${tone}`, { role: tone === "bad" ? "alert" : null },
-    icon(tone === "plain" ? "info" : "alert"), h("div", content));
+  h(
+    `.notice.${tone}`,
+    { role: tone === "bad" ? "alert" : null },
+    icon(tone === "plain" ? "info" : "alert"),
+    h("div", content),
+  );
 
 export const empty = (symbol, title, text, ...actions) =>
-  h(".empty", h(".emblem", icon(symbol)), h("h2", title), text && h("p", text), h(".actions", actions));
+  h(
+    ".empty",
+    h(".emblem", icon(symbol)),
+    h("h2", title),
+    text && h("p", text),
+    h(".actions", actions),
+  );
 
 export function failure(error, retry) {
   const title = { 403: "Not allowed", 404: "Not found" }[error.status] ?? "That did not load";
@@ -85,9 +106,26 @@ export const pageHead = (title, text, ...actions) =>
   h("header.page-head", h("div", h("h1", title), h("p", text)), h(".actions", actions));
 
 export const table = (headings, body) =>
-  h(".card.table", h("table", h("thead", h("tr", headings.map((text) => h("th", text)))), body));
+  h(
+    ".card.table",
+    h(
+      "table",
+      h(
+        "thead",
+        h(
+          "tr",
+          headings.map((text) => h("th", text)),
+        ),
+      ),
+      body,
+    ),
+  );
 
-export const row = (...cells) => h("tr", cells.map((cell) => h("td", cell)));
+export const row = (...cells) =>
+  h(
+    "tr",
+    cells.map((cell) => h("td", cell)),
+  );
 
 /** Appends a list's first page to `list`. Returns null if it is empty, or the button for more. */
 export async function paged(list, url, query, signal, render) {
@@ -103,6 +141,43 @@ export async function paged(list, url, query, signal, render) {
   return list.firstChild || cursor ? more : null;
 }
 
+/** Of the buttons in `place`, marks the one with this value as the one on show. */
+export function markCurrent(place, value) {
+  for (const each of place.querySelectorAll("button[value]")) {
+    each.ariaCurrent = each.value === value ? "true" : null;
+  }
+}
+
 export const searchBox = (label, oninput) =>
-  h("label.search", icon("search"),
-    h("input", { type: "search", placeholder: label, ariaLabel: label, oninput }), h("kbd", "/"));
+  h(
+    "label.search",
+    icon("search"),
+    h("input", { type: "search", placeholder: label, ariaLabel: label, oninput }),
+    h("kbd", "/"),
+  );
+
+/** Fills `list` with `items`, so many at a time, and returns it. */
+export function inBatches(list, items, batch, render, from = 0) {
+  const end = from + batch;
+  list.append(...items.slice(from, end).map((item, i) => render(item, from + i)));
+  if (end < items.length) {
+    const more = h(
+      ".more",
+      button(`Show more (${(items.length - end).toLocaleString("en")} left)`, () => {
+        more.remove();
+        inBatches(list, items, batch, render, end);
+      }),
+    );
+    list.append(more);
+  }
+  return list;
+}
+
+/** Repeats `action` while the page is in sight. A turn that fails is left to the next one. */
+export async function every(milliseconds, signal, action) {
+  while (true) {
+    await new Promise((resume) => setTimeout(resume, milliseconds));
+    if (signal.aborted) return;
+    if (!document.hidden) await action().catch(() => {});
+  }
+}

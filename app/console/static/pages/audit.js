@@ -1,6 +1,6 @@
 import { can, get, getAll, listWorkspaces } from "../lib/api.js";
 import { exact, h } from "../lib/dom.js";
-import { moment, shortId } from "../lib/format.js";
+import { asText, moment, shortId } from "../lib/format.js";
 import { field, input, select } from "../lib/forms.js";
 import { remember } from "../lib/route.js";
 import { badge, button, empty, load, paged, pageHead, row, table } from "../lib/ui.js";
@@ -11,8 +11,9 @@ let actions;
 
 /** The server's own vocabulary, so that the filter cannot fall behind it. */
 async function listActions(signal) {
-  actions ??= (await get("/openapi.json", {}, signal))
-    .paths[AUDIT].get.parameters.find(({ name }) => name === "action").schema.enum;
+  actions ??= (await get("/openapi.json", {}, signal)).paths[AUDIT].get.parameters.find(
+    ({ name }) => name === "action",
+  ).schema.enum;
   return actions;
 }
 
@@ -31,14 +32,18 @@ export async function auditPage({ query, signal }) {
     const linked = query[name] && !new Map(options).has(query[name]) ? twice([query[name]]) : [];
     return field(label, select(name, [["", "Any"], ...options, ...linked], query[name]));
   };
-  const when = (label, name) => field(label, input(name, { type: "datetime-local", value: query[name] }));
-  const filters = h("form.filters", { onchange: show, onsubmit: (event) => event.preventDefault() },
+  const when = (label, name) =>
+    field(label, input(name, { type: "datetime-local", value: query[name] }));
+  const filters = h(
+    "form.filters",
+    { onchange: show, onsubmit: (event) => event.preventDefault() },
     pick("Action", "action", twice(known)),
     pick("Outcome", "outcome", twice(Object.keys(OUTCOMES))),
     pick("Workspace", "workspace_id", workspaceNames),
     pick("Key", "key_id", keyNames),
     when("From", "since"),
-    when("Until", "until"));
+    when("Until", "until"),
+  );
   const results = h("div");
 
   function show() {
@@ -48,28 +53,40 @@ export async function auditPage({ query, signal }) {
     return load(results, async () => {
       const body = h("tbody");
       const more = await paged(body, AUDIT, chosen, signal, (event) => eventRow(event, names));
-      if (!more) return h(".card", empty("audit", "No events match", "Widen the filters to see more."));
+      if (!more)
+        return h(".card", empty("audit", "No events match", "Widen the filters to see more."));
       return [table(["Time", "Action", "Outcome", "Key", "Workspace", "Detail"], body), more];
     });
   }
 
   show();
-  return h(".page",
-    pageHead("Audit log", "Who did, or was refused, what. It never holds content or secrets.",
-      button("Refresh", show, { symbol: "refresh" })),
+  return h(
+    ".page",
+    pageHead(
+      "Audit log",
+      "Who did, or was refused, what. It never holds content or secrets.",
+      button("Refresh", show, { symbol: "refresh" }),
+    ),
     filters,
-    results);
+    results,
+  );
 }
 
 function eventRow(event, names) {
   const named = (id) => names.get(id) ?? shortId(id);
   const detail = Object.entries(event.detail).map(([name, value]) =>
-    h("span", h("span.muted", `${name} `), exact(typeof value === "string" ? value : JSON.stringify(value))));
+    h(
+      "span",
+      h("span.muted", `${name} `),
+      exact(names.get(value) ?? [value].flat().map(asText).join(", ")),
+    ),
+  );
   return row(
     h("span.muted.whole", moment(event.at)),
     h("b.whole", event.action),
     badge(event.outcome, OUTCOMES[event.outcome]),
     event.key_id ? named(event.key_id) : h("span.muted.whole", "Operator"),
     event.workspace_id && named(event.workspace_id),
-    h(".detail.mono", detail));
+    h(".detail.mono", detail),
+  );
 }

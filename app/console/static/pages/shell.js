@@ -7,14 +7,24 @@ import { field, select } from "../lib/forms.js";
 import { icon } from "../lib/icons.js";
 import { here, link, redraw } from "../lib/route.js";
 import { button, empty, load } from "../lib/ui.js";
+import { runsPage } from "../runs/page.js";
 import { workspacePage } from "../workspace/page.js";
+import { endAllShells } from "../workspace/sessions.js";
 import { auditPage } from "./audit.js";
 import { keysPage } from "./keys.js";
 import { brand } from "./sign_in.js";
 import { workspacesPage } from "./workspaces.js";
 
 const SECTIONS = [
-  { path: "workspaces", title: "Workspaces", symbol: "box", needs: ["read", "admin"], list: workspacesPage, one: workspacePage },
+  {
+    path: "workspaces",
+    title: "Workspaces",
+    symbol: "box",
+    needs: ["read", "admin"],
+    list: workspacesPage,
+    one: workspacePage,
+  },
+  { path: "runs", title: "Agent runs", symbol: "agent", needs: ["ai"], list: runsPage },
   { path: "keys", title: "Keys", symbol: "key", needs: ["keys"], list: keysPage },
   { path: "audit", title: "Audit log", symbol: "audit", needs: ["audit"], list: auditPage },
 ];
@@ -34,30 +44,49 @@ export function shell(signedIn) {
     visit.abort();
     visit = new AbortController();
     const signal = AbortSignal.any([visit.signal, signedIn]);
-    const { parts: [path, id, tab], query } = here();
+    const {
+      parts: [path, id, tab],
+      query,
+    } = here();
     const section = path ? sections.find((each) => each.path === path) : sections[0];
     const page = (id ? section?.one : section?.list) ?? nowhere;
     document.title = section ? `${section.title} · Paddock` : "Paddock";
-    fill(nav, sections.map((each) =>
-      h("a", { href: link(each.path), ariaCurrent: each === section ? "page" : null },
-        icon(each.symbol), each.title)));
+    fill(
+      nav,
+      sections.map((each) =>
+        h(
+          "a",
+          { href: link(each.path), ariaCurrent: each === section ? "page" : null },
+          icon(each.symbol),
+          each.title,
+        ),
+      ),
+    );
+    const fromTab = document.activeElement.closest(".tabs");
     await load(main, () => page({ id, tab, query, signal }), { quietly: Boolean(tab) });
     if (document.activeElement === document.body) {
-      (main.querySelector(".tabs [aria-current]") ?? main).focus({ preventScroll: true });
+      ((fromTab && main.querySelector(".tabs [aria-current]")) || main).focus({
+        preventScroll: true,
+      });
     }
   }
 
   addEventListener("hashchange", draw, { signal: signedIn });
   draw();
-  return h(".shell",
+  return h(
+    ".shell",
     h("button.button.skip", { onclick: () => main.focus() }, "Skip to content"),
     h("aside.sidebar", brand(), tenantSwitch(), nav, footer()),
-    main);
+    main,
+  );
 }
 
 const nowhere = () =>
-  empty("lock", "Nothing to show here",
-    `There is no such page, or it needs a scope that this key lacks. It has ${session.me.scopes.join(", ")}.`);
+  empty(
+    "lock",
+    "Nothing to show here",
+    `There is no such page, or it needs a scope that this key lacks. It has ${session.me.scopes.join(", ")}.`,
+  );
 
 function tenantSwitch() {
   const { tenants } = session.me;
@@ -80,13 +109,20 @@ function footer() {
     fill(label, `Theme: ${current()}`);
   }
   async function signOut() {
+    await endAllShells();
     await remove(SIGN_IN);
-    sessionStorage.clear();
     location.replace("/console");
   }
-  return h("footer",
-    h("a.button.quiet", { href: "/docs", target: "_blank" }, icon("book"), h("span", "API reference")),
+  return h(
+    "footer",
+    h(
+      "a.button.quiet",
+      { href: "/docs", target: "_blank" },
+      icon("book"),
+      h("span", "API reference"),
+    ),
     button(label, nextTheme, { kind: "quiet", symbol: "theme" }),
     button(h("span", "Sign out"), signOut, { kind: "quiet", symbol: "leave" }),
-    h("small", "Signed in with key ", shortId(session.me.key_id)));
+    h("small", "Signed in with key ", shortId(session.me.key_id)),
+  );
 }

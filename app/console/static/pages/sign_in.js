@@ -14,12 +14,26 @@ export function signIn(enter, reason) {
   }
   const key = input("key", { type: "password", required: true, placeholder: "pdk_…" });
   document.title = "Sign in · Paddock";
-  return h("main.sign-in",
+  return h(
+    "main.sign-in",
     brand(),
-    h(".card",
+    h(
+      ".card",
       h("h1", "Sign in"),
       h("p.muted", "Watch, review and undo your agents' work."),
-      form([reason && notice("warn", reason), field("API key", key)], { action: "Sign in", submit })),
-    h("p.muted", h("code", "paddock up"), " keeps its first key as ", h("code", "PADDOCK_API_KEY"),
-      " in the ", h("code", "env"), " file of its state folder."));
+      form([reason && notice("warn", reason), field("API key", key)], {
+        action: "Sign in",
+        submit,
+      }),
+    ),
+    h(
+      "p.muted",
+      h("code", "paddock up"),
+      " keeps its first key as ",
+      h("code", "PADDOCK_API_KEY"),
+      " in the ",
+      h("code", "env"),
+      " file of its state folder.",
+    ),
+  );
 }

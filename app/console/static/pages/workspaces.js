@@ -16,9 +16,11 @@ export async function workspacesPage({ signal }) {
   const advice = actions
     ? "Create one with storage of its own, or attach a folder that is already on the host."
     : "An admin can create one, or give this key access to one.";
-  return h(".page",
+  return h(
+    ".page",
     pageHead("Workspaces", "Folders that agents work in, each under a policy of its own.", actions),
-    workspaces.length ? grid(workspaces) : h(".card", empty("box", "No workspaces yet", advice)));
+    workspaces.length ? grid(workspaces) : h(".card", empty("box", "No workspaces yet", advice)),
+  );
 }
 
 function grid(workspaces) {
@@ -35,14 +37,29 @@ function grid(workspaces) {
 }
 
 const card = (workspace) =>
-  h("a.card.workspace", { href: link(`workspaces/${workspace.workspace_id}`) },
-    h("header",
+  h(
+    "a.card.workspace",
+    { href: link(`workspaces/${workspace.workspace_id}`) },
+    h(
+      "header",
       h(".emblem", icon(workspace.kind === "attached" ? "folder" : "box")),
-      h("div",
+      h(
+        "div",
         h("h2.clip", workspace.label),
-        h("small", workspace.kind === "attached" ? "Host folder, attached " : "Managed, created ", ago(workspace.created_at)))),
-    h("ul", rules(workspace).slice(0, 4).map(({ symbol, title, text }) =>
-      h("li", { title: text }, icon(symbol), title))));
+        h(
+          "small",
+          workspace.kind === "attached" ? "Host folder, attached " : "Managed, created ",
+          ago(workspace.created_at),
+        ),
+      ),
+    ),
+    h(
+      "ul",
+      rules(workspace)
+        .slice(0, 4)
+        .map(({ symbol, title, text }) => h("li", { title: text }, icon(symbol), title)),
+    ),
+  );
 
 const open = (made) => go(`workspaces/${made.workspace_id}`);
 
@@ -58,7 +75,11 @@ const create = () =>
 function attach() {
   const path = input("root_path", { required: true, placeholder: "/home/you/project" });
   const fields = [
-    field("Folder on the host", path, "An absolute path, under a root that the operator has allowed."),
+    field(
+      "Folder on the host",
+      path,
+      "An absolute path, under a root that the operator has allowed.",
+    ),
     policyFields({ kind: "attached", execution_enabled: true }),
   ];
   const submit = async (data) => open(await post(ADMIN, policyFrom(data)));

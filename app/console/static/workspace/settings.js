@@ -10,29 +10,70 @@ import { policyFields, policyFrom, rules } from "./policy.js";
 export function settingsTab(workspace) {
   const manages = canManageWorkspaces();
   const fact = (name, ...value) => [h("dt", name), h("dd", value)];
-  return h(".page.narrow",
-    h("section.card",
-      h("header", h("h2", "What agents can do here"),
-        manages && button("Change policy", () => change(workspace), { symbol: "edit" })),
-      h("ul.rules", rules(workspace).map(({ symbol, title, text }) =>
-        h("li", icon(symbol), h("b", title), h("span.muted", text))))),
-    h("section.card",
+  return h(
+    ".page.narrow",
+    h(
+      "section.card",
+      h(
+        "header",
+        h("h2", "What agents can do here"),
+        manages && button("Change policy", () => change(workspace), { symbol: "edit" }),
+      ),
+      h(
+        "ul.rules",
+        rules(workspace).map(({ symbol, title, text }) =>
+          h("li", icon(symbol), h("b", title), h("span.muted", text)),
+        ),
+      ),
+    ),
+    h(
+      "section.card",
       h("header", h("h2", "Details")),
-      h("dl.facts",
-        fact("Workspace id", h("code", workspace.workspace_id), copyButton("Copy the id", workspace.workspace_id)),
-        fact("Storage", workspace.root_path ? h("code", fileName(workspace.root_path))
-          : workspace.kind === "managed" ? "Managed by Paddock" : "A folder on the host"),
-        fact("MCP endpoint", h("code", `${workspace.url}/mcp`), copyButton("Copy the address", `${location.origin}${workspace.url}/mcp`)),
-        fact("Created", moment(workspace.created_at)))),
-    manages && h("section.card",
-      h("header",
-        h("div", h("h2", "Revoke this workspace"), h("p.muted", "Every key loses access at once. The files stay on the host.")),
-        button("Revoke", () => revoke(workspace), { kind: "wary" }))));
+      h(
+        "dl.facts",
+        fact(
+          "Workspace id",
+          h("code", workspace.workspace_id),
+          copyButton("Copy the id", workspace.workspace_id),
+        ),
+        fact(
+          "Storage",
+          workspace.root_path
+            ? h("code", fileName(workspace.root_path))
+            : workspace.kind === "managed"
+              ? "Managed by Paddock"
+              : "A folder on the host",
+        ),
+        fact(
+          "MCP endpoint",
+          h("code", `${workspace.url}/mcp`),
+          copyButton("Copy the address", `${location.origin}${workspace.url}/mcp`),
+        ),
+        fact("Created", moment(workspace.created_at)),
+      ),
+    ),
+    manages &&
+      h(
+        "section.card",
+        h(
+          "header",
+          h(
+            "div",
+            h("h2", "Revoke this workspace"),
+            h("p.muted", "Every key loses access at once. The files stay on the host."),
+          ),
+          button("Revoke", () => revoke(workspace), { kind: "wary" }),
+        ),
+      ),
+  );
 }
 
 async function change(workspace) {
   let before;
-  const fields = [policyFields(workspace), notice("plain", "A change of policy ends the workspace's open sessions.")];
+  const fields = [
+    policyFields(workspace),
+    notice("plain", "A change of policy ends the workspace's open sessions."),
+  ];
   const asked = ask("Change policy", fields, {
     action: "Save policy",
     submit(data) {
@@ -51,7 +92,11 @@ async function change(workspace) {
 
 async function revoke({ label, workspace_id }) {
   const text = `Every key loses access to “${label}” and its sessions end. The files stay on the host. This cannot be undone.`;
-  if (await confirm("Revoke this workspace?", text, "Revoke workspace", () => remove(`${ADMIN}/${workspace_id}`))) {
+  if (
+    await confirm("Revoke this workspace?", text, "Revoke workspace", () =>
+      remove(`${ADMIN}/${workspace_id}`),
+    )
+  ) {
     toast(`Revoked “${label}”.`);
     go("workspaces");
   }
