@@ -9,13 +9,13 @@ from functools import partial
 
 from sandboxd.admission import Account, Site, admit
 from sandboxd.backends.cell import Cell
+from sandboxd.backends.docker.backend import DockerBackend
 from sandboxd.backends.native.backend import NativeBackend
 from sandboxd.config import Config
 from sandboxd.disk import DiskGuard
 from sandboxd.git.cells import GitCells
 from sandboxd.pool import Pool
 from sandboxd.protocol.commands import Policy
-from sandboxd.protocol.frames import Refused
 from sandboxd.quota import Quota
 from sandboxd.sessions.table import SessionTable
 
@@ -26,6 +26,7 @@ class Daemon:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.native = NativeBackend(config)
+        self.docker = DockerBackend(config)
         one_shot = partial(self.create_cell, lasting=False)
         self.pool = Pool(one_shot, config.pool_size, config.pool_idle_seconds)
         self.commands = Quota(config.tenant_commands, "one-shot commands")
@@ -33,14 +34,13 @@ class Daemon:
         self.disk = DiskGuard(config.min_free_mb)
         self.sessions = SessionTable(config, partial(self.create_cell, lasting=True), self.disk)
         self._stopping = threading.Event()
-        sweeps = (self.pool.sweep, self.git.sweep, self.sessions.sweep)
+        sweeps = (self.pool.sweep, self.git.sweep, self.sessions.sweep, self.docker.sweep)
         for chore in ((0.1, self.disk.sweep), *((1, sweep) for sweep in sweeps)):
             threading.Thread(target=self._repeat, args=chore, daemon=True).start()
 
     def create_cell(self, site: Site, lasting: bool) -> Cell:
-        if site.policy.isolation != "native":
-            raise Refused("sandbox_unavailable", "This sandboxd has no container backend.")
-        return self.native.create(site, lasting)
+        backend = self.native if site.policy.isolation == "native" else self.docker
+        return backend.create(site, lasting)
 
     def close(self) -> None:
         self._stopping.set()

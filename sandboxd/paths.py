@@ -13,6 +13,7 @@ WORKSPACE = "/workspace"
 HOME = "/home/paddock"
 # Each cell has these to itself, empty and writable.
 SCRATCH = ("/tmp", HOME, "/dev/shm")
+CONTAINER_LINK = "/.paddock"  # where a container finds its FIFOs
 KERNEL_FOLDERS = ("/proc", "/sys", "/dev", "/run", "/etc")
 PROGRAM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
 
@@ -88,7 +89,7 @@ def container_target_fault(target: str) -> str | None:
     """Why a container cannot see its workspace at `target`, if it cannot."""
     if not is_plain_absolute(target):
         return "must be an absolute path other than /"
-    reserved = first_overlap(target, (*KERNEL_FOLDERS, *PROGRAM_FOLDERS, "/tmp", "/.paddock"))
+    reserved = first_overlap(target, (*KERNEL_FOLDERS, *PROGRAM_FOLDERS, *SCRATCH, CONTAINER_LINK))
     if reserved and not within(target, "/usr/src"):
         return f"may not cover or lie in the system folder {reserved}"
     return None

@@ -10,6 +10,7 @@ from functools import reduce
 
 import msgspec
 
+from sandboxd import logs
 from sandboxd.admission import Account
 from sandboxd.daemon import Daemon, Peer
 from sandboxd.linux.sockets import peer_credentials
@@ -77,9 +78,11 @@ def _answer(peer: Peer, frame: bytes) -> Message:
         request = _REQUEST.decode(frame)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         return Refusal("invalid_request", f"sandboxd refused the request: {error}")
+    logs.request_id.set(request.request_id)
     try:
         return OPERATIONS[type(request)](peer, request)
     except Refused as refused:
+        log.info("%s refused: %s", type(request).__name__, refused.refusal.code)
         return refused.refusal
     except Exception:
         log.exception("%s failed", type(request).__name__)

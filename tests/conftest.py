@@ -35,8 +35,11 @@ def pytest_runtest_setup(item):
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
+def pytest_runtest_makereport(item):
     report = yield
+    if report.failed and (lab := getattr(item, "funcargs", {}).get("lab")):
+        for log in lab.folder.glob("state-*.log"):
+            report.sections.append((log.name, log.read_text().rpartition("hello.py")[2][-3000:]))
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"a skip is a failure in CI: {report.longrepr}"
     return report

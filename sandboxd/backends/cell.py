@@ -2,7 +2,9 @@
 
 import os
 import select
+import signal
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass
 
 from sandboxd.admission import Site
@@ -28,9 +30,10 @@ class Shell:
     stdout: int
     stderr: int
     pid: int = 0
+    death: int = -1  # turns readable if the cell dies without ever opening `status`
 
     def wait_until_started(self) -> None:
-        line = os.read(self.status, 64) if readable(self.status, START_SECONDS) else b""
+        line = os.read(self.status, 64) if readable(self.status, START_SECONDS, self.death) else b""
         # Anything but a single line means that it has ended already.
         if not line.removesuffix(b"\n").isdigit():
             self.close()
@@ -44,10 +47,20 @@ class Shell:
                 os.close(fd)
 
 
-def readable(fd: int, seconds: float) -> bool:
+def readable(fd: int, seconds: float, unless: int = -1) -> bool:
+    """The wait also ends when `unless` turns readable."""
     poller = select.poll()
-    poller.register(fd, select.POLLIN)
-    return bool(poller.poll(seconds * 1000))
+    for each in {fd, unless} - {-1}:
+        poller.register(each, select.POLLIN)
+    return fd in dict(poller.poll(seconds * 1000))
+
+
+def kill_and_wait(pidfd: int) -> None:
+    """A namespace's first process is gone only when all the others are."""
+    with suppress(ProcessLookupError):
+        signal.pidfd_send_signal(pidfd, signal.SIGKILL)
+    readable(pidfd, START_SECONDS)
+    os.close(pidfd)
 
 
 class Cell(ABC):

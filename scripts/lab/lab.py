@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from app.tenants import roots
+from scripts.lab.engine import Engine
 from scripts.lab.postgres import Postgres
 from scripts.lab.stack import Stack
 
@@ -33,6 +34,10 @@ class Lab(ExitStack):
         server = Postgres(self.new_path("postgres"))
         self.callback(server.stop)
         return server
+
+    @cached_property
+    def engine(self) -> Engine:
+        return Engine(self.new_path("docker"), self)
 
     def stack(self, database: Database = "sqlite", **given: str) -> Stack:
         """A running installation, shared with whoever asks for the same settings."""

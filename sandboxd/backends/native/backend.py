@@ -12,9 +12,9 @@ import msgspec
 
 from sandboxd import paths
 from sandboxd.admission import Site
-from sandboxd.backends.cell import START_SECONDS
+from sandboxd.backends.cell import START_SECONDS, kill_and_wait
 from sandboxd.backends.native import filters
-from sandboxd.backends.native.cell import NativeCell, kill_and_wait
+from sandboxd.backends.native.cell import NativeCell
 from sandboxd.backends.native.layout import command_layout
 from sandboxd.backends.native.messages import FOLDER_STEP, READY, Layout, Spec
 from sandboxd.backends.native.toolchains import Toolchains

@@ -2,15 +2,14 @@
 
 import fcntl
 import os
-import signal
 import socket
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 import msgspec
 
 from sandboxd.admission import Site
-from sandboxd.backends.cell import START_SECONDS, Cell, CellLost, Shell, readable
+from sandboxd.backends.cell import Cell, CellLost, Shell, readable
 from sandboxd.backends.native.messages import Spawn
 from sandboxd.backends.native.policy import SCRIPT
 from sandboxd.linux.terminals import open_master
@@ -80,11 +79,3 @@ def _pipe(ours: int) -> tuple[int, int]:
     fcntl.fcntl(ends[ours], fcntl.F_SETFL, os.O_NONBLOCK)
     os.fchmod(ends[0], 0o666)  # Opening /dev/stdout checks the pipe's mode.
     return ends[ours], ends[1 - ours]
-
-
-def kill_and_wait(pidfd: int) -> None:
-    """A namespace's first process is gone only when all the others are."""
-    with suppress(ProcessLookupError):
-        signal.pidfd_send_signal(pidfd, signal.SIGKILL)
-    readable(pidfd, START_SECONDS)
-    os.close(pidfd)

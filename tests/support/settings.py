@@ -1,0 +1,14 @@
+# One shared installation whose limits are quick to reach.
+SMALL = {
+    "PADDOCK_CELL_MEMORY_MB": "128",
+    "PADDOCK_CELL_PROCESSES": "32",
+    "PADDOCK_CELL_TMP_MB": "8",
+    "PADDOCK_TENANT_COMMANDS": "2",
+    "PADDOCK_TENANT_SESSIONS": "2",
+    "PADDOCK_THREADS": "12",
+    "PADDOCK_REQUESTS_PER_MINUTE": "300",
+    "PADDOCK_FAILED_SIGN_INS": "5",
+    "PADDOCK_POOL_SIZE": "3",
+    "PADDOCK_POOL_IDLE_SECONDS": "2",
+    "PADDOCK_SESSION_IDLE_SECONDS": "4",
+}
