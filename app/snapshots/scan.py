@@ -22,6 +22,9 @@ from app.snapshots.trees import Entry, Reason
 # Clocks tick coarsely, so a file written this recently could change again and keep its ctime.
 _SETTLING_NS = 2 * 10**9
 _UNKNOWN = Folder()
+# Down to this depth a folder is opened from its parent, and below it from the root.
+_MOST_OPEN = 16
+_FOLDER_FLAGS = os.O_DIRECTORY | os.O_NOFOLLOW
 
 
 class Scan:
@@ -41,75 +44,86 @@ class Scan:
         self._room = self._limits.entries
         self._deadline = time.monotonic() + self._limits.seconds
         self._settled = time.time_ns() - _SETTLING_NS
+        self._trail: list[int] = []  # the open folders, from the root down
         self.folders: dict[bytes, Folder] = {}
         self.skipped = Listing()
         self.reads = 0  # a measure of the work that remembering this scan saves the next
 
     def run(self) -> Entry:
-        """The root's entry. There is no recursion, and one folder is open at a time."""
-        top: dict[str, Entry] = {}
-        pending, visited = [("", "", top)], []
-        while pending:
-            path, name, siblings = pending.pop()
-            key = os.fsencode(path)
-            found = self._visit(path, key)
-            if isinstance(found, Entry):
-                siblings[name] = found
-            elif found:
-                folder, mode = found
-                children: dict[str, Entry] = {}
-                self.folders[key] = folder
-                visited.append((folder, mode, name, siblings, children))
-                if folder.subfolders:
-                    names = known.split(folder.subfolders)
-                    pending += [(joined(path, n), n, children) for n in names]
+        """The root's entry. Paths are bytes for as long as nothing has changed: that is quicker."""
+        top: dict[bytes, Entry] = {}
+        pending, visited = [(b"", b"", 0, top)], []
+        try:
+            while pending:
+                key, name, depth, siblings = pending.pop()
+                self._close_trail(depth)
+                found = self._visit(key, name, depth)
+                if isinstance(found, Entry):
+                    siblings[name] = found
+                elif found:
+                    folder, mode = found
+                    children: dict[bytes, Entry] = {}
+                    self.folders[key] = folder
+                    visited.append((folder, mode, name, siblings, children))
+                    if folder.subfolders:
+                        prefix, names = key and key + b"/", folder.subfolders.split(b"/")
+                        pending += [(prefix + n, n, depth + 1, children) for n in names]
+        finally:
+            self._close_trail(0)
         for folder, mode, name, siblings, children in reversed(visited):
             if siblings is top and not folder.names and not children:
                 return Entry("folder", mode, EMPTY_TREE)  # Nothing needs storing.
             siblings[name] = Entry("folder", mode, self._tree(folder, children))
-        return top[""]
+        return top[b""]
 
-    def _tree(self, folder: Folder, children: dict[str, Entry]) -> bytes:
-        subtrees = known.join(list(children)) + encode(list(children.values())) if children else b""
+    def _close_trail(self, depth: int) -> None:
+        while len(self._trail) > depth:
+            os.close(self._trail.pop())
+
+    def _tree(self, folder: Folder, children: dict[bytes, Entry]) -> bytes:
+        subtrees = encode(children) if children else b""
         if not folder.tree or subtrees != folder.subtrees:
             entries = {name: entry for name, (_, entry) in folder.by_name().items()}
-            folder.tree = trees.add_folder(self._objects.add, entries | children)
-            folder.subtrees = subtrees
+            entries |= {os.fsdecode(name): entry for name, entry in children.items()}
+            folder.tree, folder.subtrees = trees.add_folder(self._objects.add, entries), subtrees
         return folder.tree
 
-    def _visit(self, path: str, key: bytes) -> tuple[Folder, int] | Entry | None:
+    def _visit(self, key: bytes, name: bytes, depth: int) -> tuple[Folder, int] | Entry | None:
         """The folder and its mode, or why it is skipped, or None if it is gone."""
         if len(key) > MAX_PATH_BYTES:
-            return self._skip(path, "too_deep")
+            return self._skip(os.fsdecode(key), "too_deep")
         try:
             try:
-                return self._read_folder(path, key)
+                return self._read_folder(key, name, depth)
             except PermissionError:
-                if (mode := self._unlock(path)) is None:
+                if (mode := self._unlock(os.fsdecode(key))) is None:
                     raise
-                return self._read_folder(path, key)[0], mode
+                self._close_trail(depth)
+                return self._read_folder(key, name, depth)[0], mode
         except OSError as error:
-            if path and isinstance(error, FileNotFoundError):
+            if key and isinstance(error, FileNotFoundError):
                 return None
-            if path and live.is_unreadable(error):
-                return self._skip(path, "unreadable")
+            if key and live.is_unreadable(error):
+                return self._skip(os.fsdecode(key), "unreadable")
             raise
 
-    def _read_folder(self, path: str, key: bytes) -> tuple[Folder, int]:
-        fd = open_folder(self._root, path)
-        try:
-            status = os.fstat(fd)
-            folder = self._before.get(key, _UNKNOWN)
-            if folder.stamp != stamp_of(status):
-                folder = self._list(fd, path, folder, self._stamp(status))
-            found = live.statuses(fd, known.split(folder.names))
-            self._room -= len(found) + 1
-            self._check_limits()
-            if not folder.tree or encode(list(map(stamp_of, found.values()))) != folder.stamps:
-                folder = self._read_files(fd, path, folder, self._before.get(key, _UNKNOWN), found)
-            return folder, stat.S_IMODE(status.st_mode)
-        finally:
-            os.close(fd)
+    def _read_folder(self, key: bytes, name: bytes, depth: int) -> tuple[Folder, int]:
+        if 0 < depth < _MOST_OPEN:
+            fd = os.open(name, _FOLDER_FLAGS, dir_fd=self._trail[-1])
+        else:
+            self._close_trail(_MOST_OPEN - 1)
+            fd = open_folder(self._root, os.fsdecode(key))
+        self._trail.append(fd)
+        status = os.fstat(fd)
+        folder = before = self._before.get(key, _UNKNOWN)
+        if folder.stamp != stamp_of(status):
+            folder = self._list(fd, os.fsdecode(key), before, self._stamp(status))
+        names = folder.names.split(b"/") if folder.names else []
+        self._room -= len(names) + 1
+        self._check_limits()
+        if not folder.tree or _stamps(fd, names) != folder.stamps:
+            folder = self._read_files(fd, os.fsdecode(key), folder, before)
+        return folder, stat.S_IMODE(status.st_mode)
 
     def _list(self, fd: int, path: str, before: Folder, stamp: Stamp | None) -> Folder:
         with os.scandir(fd) as listing:
@@ -133,13 +147,11 @@ class Scan:
             tree=before.tree if listed == before.names else b"",
         )
 
-    def _read_files(
-        self, fd: int, path: str, listed: Folder, before: Folder, found: dict[str, os.stat_result]
-    ) -> Folder:
+    def _read_files(self, fd: int, path: str, listed: Folder, before: Folder) -> Folder:
         seen = before.by_name()
         folder = Folder(listed.stamp, subfolders=listed.subfolders)
         names, stamps, entries = [], [], []
-        for name, status in found.items():
+        for name, status in live.statuses(fd, known.split(listed.names)).items():
             stamp, entry = seen.get(name, (None, None))
             if not entry or stamp != stamp_of(status):
                 try:
@@ -199,6 +211,15 @@ class Scan:
             )
         if self._objects.added_bytes > most.store_bytes:
             raise store_full()
+
+
+def _stamps(folder: int, names: list[bytes]) -> bytes | None:
+    """Most of a snapshot's time goes here."""
+    lstat = os.lstat
+    try:
+        return encode([stamp_of(lstat(name, dir_fd=folder)) for name in names])
+    except FileNotFoundError:
+        return None
 
 
 def store_full() -> NoSpace:
