@@ -12,6 +12,9 @@ from app.workspaces.workspace import Workspace
 _MOST_REMEMBERED = 50_000
 # By workspace: until when none is due, and for which subpaths. The store has the last word.
 _not_due: dict[str, tuple[float, list[str]]] = {}
+# A failure that took long is given again for a while, not worked out anew for each command.
+_failed: dict[str, tuple[float, ApiError]] = {}
+_SLOW_SECONDS, _LONGEST_PAUSE = 2, 60
 _UNKNOWN: tuple[float, list[str]] = (0, [])
 
 
@@ -43,9 +46,15 @@ def when_due(workspace: Workspace) -> None:
 
 def forget(workspace: Workspace) -> None:
     _not_due.pop(workspace.id, None)
+    _failed.pop(workspace.id, None)
 
 
 def _take(workspace: Workspace, trigger: Trigger) -> None:
+    started = time.monotonic()
+    if failure := _failed.get(workspace.id):
+        if started < failure[0]:
+            raise SnapshotFailed(failure[1])
+        _failed.pop(workspace.id, None)
     with workspace.open_root() as root:
         try:
             with explained():
@@ -53,6 +62,11 @@ def _take(workspace: Workspace, trigger: Trigger) -> None:
                 if trigger == "start" or time.time() >= until:
                     until = _take_locked(workspace, root, trigger)
         except ApiError as cause:
+            took = time.monotonic() - started
+            if took > _SLOW_SECONDS and cause.code != "snapshot_busy":
+                bare = ApiError(cause.message, cause.code)  # The traceback holds the whole scan.
+                bare.status = cause.status
+                _failed[workspace.id] = (time.monotonic() + min(2 * took, _LONGEST_PAUSE), bare)
             raise SnapshotFailed(cause) from cause
     if len(_not_due) >= _MOST_REMEMBERED:
         _not_due.clear()

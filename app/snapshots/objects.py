@@ -152,9 +152,13 @@ class Objects:
         for path in self._files():
             if os.path.splitext(path)[0] not in self._packs:
                 os.unlink(path)  # A killed process left it.
-        for stem in list(self._packs):
+        shares = []
+        for stem in self._packs:
             dead = sum(size for name, _, size in self._spans(stem) if name not in live)
-            if dead > tolerated * os.path.getsize(f"{stem}.pack"):
+            shares.append((dead / os.path.getsize(f"{stem}.pack"), stem))
+        # The emptiest first: on a full disk, they make the room for copying the others.
+        for share, stem in sorted(shares, reverse=True):
+            if share > tolerated:
                 self._rewrite([stem], live)
 
     def merge(self) -> None:

@@ -6,9 +6,11 @@ that was killed is finished by the next.
 """
 
 import ctypes
+import fnmatch
 import os
+import secrets
 import stat
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import cast
 
@@ -18,18 +20,15 @@ from app.snapshots.comparison import Comparison, Pair, out_of_reach, unchanged
 from app.snapshots.store import Listing, Snapshot
 from app.snapshots.trees import Entry
 
+_INTERIM = ".paddock-restore-"
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
 class Restore:
-    """`named` are the caller's own paths: a file among them is replaced whatever its size now."""
-
-    def __init__(
-        self, comparison: Comparison, root: int, workspace_id: str, named: Collection[str]
-    ) -> None:
-        self._comparison, self._root, self._named = comparison, root, named
+    def __init__(self, comparison: Comparison, root: int, replace_oversized: bool) -> None:
+        self._comparison, self._root, self._replace_oversized = comparison, root, replace_oversized
         self._objects, self._region = comparison.objects, comparison.region
-        self._interim = f".paddock-restore-{workspace_id}"
+        self._interim = _INTERIM + secrets.token_hex(8)  # No command can have taken this name.
         self._pending: list[Pair] = []
         self._holding: set[str] = set()  # folders in which something stays
         self.restored = self.removed = 0
@@ -64,8 +63,11 @@ class Restore:
             self.failures.append((path, error.with_traceback(None)))
 
     def _fill(self, folder: int, parent: Pair) -> None:
-        with suppress(OSError):
-            os.unlink(self._interim, dir_fd=folder)
+        if not self._region.covers(parent.path) and self._comparison.admits(parent.path):
+            # What a killed restore left. In the region it goes as any newer file does.
+            for name in fnmatch.filter(os.listdir(folder), _INTERIM + "[0-9a-f]" * 16):
+                with suppress(OSError):
+                    os.unlink(name, dir_fd=folder)
         pairs = self._comparison.pairs(parent.path, folder, parent.subtree)
         # What goes, goes first: the disk may be full of it.
         for pair in sorted(pairs, key=lambda pair: pair.then is not None):
@@ -100,7 +102,7 @@ class Restore:
         if reason and pair.then and pair.now:
             if reason == "unreadable" and pair.now.st_uid == os.geteuid():
                 return None  # That snapshot opened it, and holds it.
-            if reason == "too_large" and pair.path in self._named:
+            if reason == "too_large" and self._replace_oversized:
                 return None
         return reason
 

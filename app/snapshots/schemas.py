@@ -1,6 +1,6 @@
 from marshmallow import Schema, fields, validate
 
-from app.fields import PageQuery, Text, page_of
+from app.fields import Flag, PageQuery, Text, page_of
 
 MAX_PATHS = 1000
 
@@ -61,6 +61,10 @@ class RestoreSchema(Schema):
         load_default=None,
         validate=validate.Length(1, MAX_PATHS),
         metadata=_described("Only these files and folders. Absent: everything."),
+    )
+    replace_oversized = Flag(
+        load_default=False,
+        metadata=_described("Also put back files now over the size limit. That has no undo."),
     )
 
 

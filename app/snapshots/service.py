@@ -78,7 +78,9 @@ def delete(workspace: Workspace, snapshot_id: str) -> None:
             store.catalogue.checked_at = NEVER
         retention.forget(store, [snapshot])
         auto.forget(workspace)
-        retention.collect(store, thorough=True)
+        store.save()
+        with suppress(Damaged):  # Deleting the damaged ones, one by one, is a way out of that.
+            retention.collect(store, thorough=True)
 
 
 def list_changes(
@@ -98,7 +100,10 @@ def list_changes(
 
 
 def restore(
-    workspace: Workspace, snapshot_id: str, given: Sequence[str] | None = None
+    workspace: Workspace,
+    snapshot_id: str,
+    given: Sequence[str] | None = None,
+    replace_oversized: bool = False,
 ) -> dict[str, Any]:
     """No due snapshot stands in its way, and nor does `write_no_delete`."""
     workspace.caller.require(Scope.REVIEW)
@@ -114,8 +119,9 @@ def restore(
         audit.record(workspace.caller, Action.SNAPSHOT_RESTORE, workspace.id, **detail)
         sessions.end_all(workspace, "a snapshot was restored")
         undo = _snapshot_present(store, workspace, root, region, find)
-        work = Restore(Comparison(store, workspace, region), root, workspace.id, set(chosen))
+        work = Restore(Comparison(store, workspace, region), root, replace_oversized)
         work.run(snapshot)
+        auto.forget(workspace)
     if work.failures:
         raise _incomplete(work.failures, undo)
     return undo | {

@@ -91,6 +91,14 @@ def test_after_the_interval_one_is_taken_if_anything_changed(small):
     assert len(listed(small)) == 2
 
 
+def test_they_go_on_while_a_session_runs(small):
+    session = f"sessions/{ok(small.post('sessions'), 201)['session_id']}"
+    (small.root / "f").write_text("no request follows this")
+    assert wait_for(lambda: listed(small)[0]["files"]) == 1
+    assert triggers(small) == ["start", "periodic"]
+    ok(small.delete(session), 204)
+
+
 @pytest.mark.parametrize(
     ("flood", "status", "setting"),
     [

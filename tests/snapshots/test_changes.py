@@ -105,3 +105,9 @@ def test_git_applies_a_diff_even_past_its_deadline(tmp_path, old, new, name, sec
         command = ["git", "apply", "--whitespace=nowarn", "-"]
         subprocess.run(command, input=diff.encode(), cwd=tmp_path, check=True)
     assert (tmp_path / name).read_bytes() == new
+
+
+def test_a_lone_edit_among_repeated_lines_gives_a_short_diff():
+    old = b"a\nb\n" * 20_000
+    diff = diffs.unified("f", old, old[:40_000] + b"new\n" + old[40_000:], deadline=0)
+    assert diff == "--- a/f\n+++ b/f\n@@ -19998,6 +19998,7 @@\n b\n a\n b\n+new\n a\n b\n a\n"

@@ -139,6 +139,10 @@ def test_a_restore_that_was_killed_can_be_run_again(ws):
     assert (ws.root / "d/a").exists() and not (ws.root / "d/z").exists()
     undo = listed(ws)[0]["snapshot_id"]
 
+    assert len(os.listdir(ws.root / "d")) == 2
+    restore(ws, good, paths=["d/m"])
+    assert sorted(os.listdir(ws.root / "d")) == ["a", "m"]
+
     restore(ws, good)
     assert picture(ws.root) == before
     restore(ws, undo)
@@ -217,8 +221,28 @@ def test_oversized_and_special_files_are_listed_and_left_alone(ws):
     sparse = (ws.root / "sparse").stat()
     assert (sparse.st_size, sparse.st_blocks) == (200 * 2**20, 0)
 
-    restore(ws, snapshot["snapshot_id"], paths=["grows"])
-    assert ws.out("cat grows") == "1\n"
+    restore(ws, snapshot["snapshot_id"], replace_oversized=True)
+    assert ws.out("cat grows huge; ls d") == "1\nsmall now\nnew\n"
+
+
+@one_database
+@pytest.mark.needs_root
+def test_a_full_disk_is_named_and_costs_no_file(api):
+    disk = api.host_folder / "disk"
+    disk.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", disk], check=True)
+    try:
+        ws = api.attach(disk)
+        (disk / "big").write_bytes(os.urandom(600_000))
+        before, good = picture(disk), take(ws)
+        (disk / "big").write_bytes(present := os.urandom(600_000))
+        assert "`big`" in refused(ws.post(f"snapshots/{good}/restore"), 507, "restore_incomplete")
+        assert os.listdir(disk) == ["big"] and (disk / "big").read_bytes() == present
+        (disk / "big").rename(disk / "newer")
+        restore(ws, good)
+        assert picture(disk) == before
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)
 
 
 _DIG = """
