@@ -1,0 +1,1 @@
+"""Answers from a model, with the plans and modes that a workspace keeps for them."""
