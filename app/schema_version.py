@@ -12,6 +12,8 @@ from alembic.script import ScriptDirectory
 
 import migrations
 from app import db
+from app.agents import queue
+from app.answers.config import model_settings
 from app.config import settings
 from sandboxd.host import ConfigurationError
 
@@ -42,8 +44,10 @@ def current() -> str | None:
         return MigrationContext.configure(connection).get_current_revision()
 
 
-def migrate() -> None:
-    with _connected(settings().admin_database_url or settings().database_url) as connection:
+def migrate(with_workflows: bool = False) -> None:
+    """DBOS's tables are slow to make, so unless asked for they wait until there is a model."""
+    url = settings().admin_database_url or settings().database_url
+    with _connected(url) as connection:
         if connection.dialect.name == "sqlite":
             connection.exec_driver_sql("BEGIN IMMEDIATE")  # The driver begins none for DDL.
         else:
@@ -53,6 +57,10 @@ def migrate() -> None:
         config = _config()
         config.attributes["connection"] = connection
         command.upgrade(config, "head")
+    if with_workflows or model_settings().configured:
+        from dbos import DBOS
+
+        DBOS.migrate(queue.dbos_url(url))
 
 
 def check() -> None:

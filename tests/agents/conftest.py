@@ -1,0 +1,1 @@
+from tests.agents.fixtures import model, stack  # noqa: F401
