@@ -17,7 +17,7 @@ class NewSnapshotSchema(Schema):
     label = Text(allow_none=True, load_default=None)
 
 
-class SkippedSchema(Schema):
+class SkippedPathSchema(Schema):
     path = fields.String(required=True)
     reason = _one_of("unreadable", "too_large", "too_deep", "special")
 
@@ -29,7 +29,7 @@ class SnapshotSchema(Schema):
     trigger = _one_of("manual", "start", "periodic", "restore")
     files = fields.Integer(required=True, metadata=_described("Files and links held."))
     size = fields.Integer(required=True, metadata=_described("Their bytes, as in the workspace."))
-    skipped = fields.List(fields.Nested(SkippedSchema), metadata=_described("The first 100."))
+    skipped = fields.List(fields.Nested(SkippedPathSchema), metadata=_described("The first 100."))
     skipped_count = fields.Integer(required=True)
 
 
@@ -77,6 +77,6 @@ class RestoredSchema(Schema):
     restored = fields.Integer(required=True)
     removed = fields.Integer(required=True)
     skipped = fields.List(
-        fields.Nested(SkippedSchema), metadata=_described("Left alone. The first 100.")
+        fields.Nested(SkippedPathSchema), metadata=_described("Left alone. The first 100.")
     )
     skipped_count = fields.Integer(required=True)
