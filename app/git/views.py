@@ -3,6 +3,7 @@ from typing import Any
 from flask import Response, jsonify
 
 from app.auth.caller import Scope
+from app.files.transfer import attachment_headers
 from app.git import diffs, schemas, service
 from app.web.routes import WORKSPACE_URL, Blueprint, requires
 from app.workspaces.workspace import Workspace
@@ -41,11 +42,8 @@ def diff(query: dict[str, Any], workspace: Workspace) -> dict[str, Any] | Respon
     if query.pop("format", "json") == "json":
         return diffs.text(workspace, **query)
     data, sensitivity = diffs.patch(workspace, **query)
-    response = Response(data, content_type="text/x-patch")
-    response.headers.set("Content-Disposition", "attachment", filename="changes.patch")
-    if sensitivity is not None:
-        response.headers["X-Paddock-Sensitivity"] = jsonify(sensitivity).get_data(as_text=True)
-    return response
+    headers = attachment_headers("changes.patch", sensitivity)
+    return Response(data, headers=headers, content_type="text/x-patch")
 
 
 @blueprint.route(f"{_URL}/init", methods=["POST"])
