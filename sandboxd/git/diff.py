@@ -3,7 +3,7 @@
 from sandboxd.git import history, spare
 from sandboxd.git.layout import SPARE_GIT_DIR
 from sandboxd.git.runner import Runner
-from sandboxd.git.status import NO_SUBMODULE_FILES
+from sandboxd.git.status import NO_SUBMODULE_FILES, UNTRACKED
 from sandboxd.protocol.git import MAX_DIFF_BYTES, Diff, ReadDiff
 
 _MAX_NESTED = 100
@@ -14,7 +14,7 @@ def read(git: Runner, intent: ReadDiff) -> Diff:
     tracked = git.start([*command, *_sides(git, intent), *path])
     others = []
     if not intent.staged and not intent.commit:
-        others = git.run("ls-files", "-z", "--others", "--exclude-standard", *path).split(b"\0")
+        others = git.run(*UNTRACKED, *path).split(b"\0")
     nested = [name for name in others if name.endswith(b"/")][:_MAX_NESTED]
     new = [name for name in others if name and not name.endswith(b"/")]
     first = git.finish(tracked, intent.max_bytes).checked()

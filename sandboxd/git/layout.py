@@ -47,7 +47,6 @@ _ENVIRONMENT = {
     "PATH": "/nowhere",
     "GIT_EXEC_PATH": "/nowhere",
     "GIT_CONFIG_NOSYSTEM": "1",
-    "GIT_OPTIONAL_LOCKS": "0",  # Looking must not make the agent's `git commit` fail.
     "LC_ALL": "C",
 }
 

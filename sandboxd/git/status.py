@@ -1,7 +1,7 @@
 """The branch, the branches and the changed files."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from sandboxd.git.runner import Runner
@@ -11,10 +11,17 @@ MAX_FILES = 5000
 MAX_BRANCHES = 1000
 # Whether a submodule's files changed is for a second git to say, under that one's configuration.
 NO_SUBMODULE_FILES = "--ignore-submodules=dirty"
+UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
 
 _SHOWN_BYTES = 4 * 2**20
 _STATUS = ("status", "--porcelain=v2", "-z", "--untracked-files=all", NO_SUBMODULE_FILES)
-_BRANCHES = ("for-each-ref", f"--count={MAX_BRANCHES + 1}", "--format=%(refname:lstrip=2)")
+_TRACKED = (*_STATUS, "--untracked-files=no", "--branch")
+_BRANCHES = (
+    "for-each-ref",
+    f"--count={MAX_BRANCHES + 1}",
+    "--format=%(refname:lstrip=2)",
+    "refs/heads",
+)
 _CHANGES: dict[int, Change] = {
     ord("A"): "added",
     ord("M"): "modified",
@@ -32,18 +39,23 @@ class Entry(NamedTuple):
 
 
 def read(git: Runner) -> Status:
-    files, branches = git.start([*_STATUS, "--branch"]), git.start([*_BRANCHES, "refs/heads"])
-    names = git.finish(branches).checked().data.splitlines()
-    output = git.finish(files, _SHOWN_BYTES).checked()
-    head, branch = (record.split(b" ", 2)[2] for record in output.data.split(b"\0", 2)[:2])
-    shown = [entry.file for entry in islice(parse(output.data), MAX_FILES + 1)]
+    # Git itself would look for untracked files only after it had checked the tracked ones.
+    running = [git.start(command) for command in (_BRANCHES, UNTRACKED, _TRACKED)]
+    branches, untracked, tracked = (git.finish(one, _SHOWN_BYTES).checked() for one in running)
+    names = branches.data.splitlines()
+    head, branch = (record.split(b" ", 2)[2] for record in tracked.data.split(b"\0", 2)[:2])
+    files = chain(
+        (entry.file for entry in parse(tracked.data)),
+        (ChangedFile(path, unstaged="untracked") for path in untracked.data.split(b"\0")[:-1]),
+    )
+    shown = list(islice(files, MAX_FILES + 1))
     return Status(
         branch=None if branch == b"(detached)" else branch.decode(errors="replace"),
         head=None if head == b"(initial)" else head.decode(),
         branches=[name.decode(errors="replace") for name in names[:MAX_BRANCHES]],
         branches_truncated=len(names) > MAX_BRANCHES,
         files=shown[:MAX_FILES],
-        files_truncated=output.truncated or len(shown) > MAX_FILES,
+        files_truncated=tracked.truncated or untracked.truncated or len(shown) > MAX_FILES,
     )
 
 

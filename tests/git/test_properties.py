@@ -42,6 +42,8 @@ def test_patch_stage_unstage_and_discard_agree_with_git(repo, old, new):
     before = tree(repo.root)
     lay_out(repo.root, new)
     after, patch = tree(repo.root), repo.patch()
+    listed = repo.git("status", "--porcelain=v2", "-z", "--untracked-files=all")
+    assert len(repo.status()["files"]) == listed.count("\0")
 
     repo.do("stage", ".")
     staged = repo.git("write-tree")
