@@ -4,6 +4,7 @@ from sandboxd.git import history, spare
 from sandboxd.git.layout import SPARE_GIT_DIR
 from sandboxd.git.runner import Runner
 from sandboxd.git.status import NO_SUBMODULE_FILES, UNTRACKED
+from sandboxd.protocol.frames import Refused
 from sandboxd.protocol.git import MAX_DIFF_BYTES, Diff, ReadDiff
 
 _MAX_NESTED = 100
@@ -14,7 +15,7 @@ def read(git: Runner, intent: ReadDiff) -> Diff:
     tracked = git.start([*command, *_sides(git, intent), *path])
     others = []
     if not intent.staged and not intent.commit:
-        others = git.run(*UNTRACKED, *path).split(b"\0")
+        others = _untracked(git, path, intent.patch)
     nested = [name for name in others if name.endswith(b"/")][:_MAX_NESTED]
     new = [name for name in others if name and not name.endswith(b"/")]
     first = git.finish(tracked, intent.max_bytes).checked()
@@ -23,6 +24,15 @@ def read(git: Runner, intent: ReadDiff) -> Diff:
     untracked = git.start([*spare.OPTIONS, *command, spare.fill(git, new), "--"], SPARE_GIT_DIR)
     second = git.finish(untracked, intent.max_bytes - len(first.data)).checked()
     return Diff(first.data + second.data, second.truncated, nested)
+
+
+def _untracked(git: Runner, path: list[str], all_of_them: bool) -> list[bytes]:
+    listing = git.finish(git.start([*UNTRACKED, *path]))
+    if all_of_them and b"could not open directory" in listing.errors:
+        cause = listing.errors.decode(errors="replace").strip()
+        message = "A patch would miss files. Open their folder, or name it in .gitignore."
+        raise Refused("conflict", f"{message} Git says:\n{cause}")
+    return listing.whole().split(b"\0")
 
 
 def _form(intent: ReadDiff) -> list[str]:

@@ -40,6 +40,15 @@ class Output(NamedTuple):
         cause = self.errors.decode(errors="replace").strip() or f"exit code {self.exit_code}"
         raise Refused("conflict", f"Git says:\n{cause}")
 
+    def whole(self) -> bytes:
+        if self.checked().truncated:
+            raise Refused(
+                "too_large",
+                f"Git's list of files is over {MAX_LISTING_BYTES} bytes. Name generated folders "
+                "in .gitignore.",
+            )
+        return self.data
+
 
 class _Enough(Exception):
     pass
@@ -61,15 +70,8 @@ class Runner:
         while True:
             output = self.finish(self.start(arguments, git_dir), stdin=stdin)
             if _LOCKED not in output.errors or not output.exit_code or time.monotonic() > patience:
-                break
+                return output.whole()
             time.sleep(0.05)
-        if output.checked().truncated:
-            raise Refused(
-                "too_large",
-                f"Git's list of files is over {MAX_LISTING_BYTES} bytes. Name generated folders "
-                "in .gitignore.",
-            )
-        return output.data
 
     def start(self, arguments: Sequence[str], git_dir: str = GIT_DIR) -> Shell:
         argv = [program(), f"--git-dir={git_dir}", f"--work-tree={WORKSPACE}", *arguments]

@@ -19,7 +19,8 @@ from sandboxd.host import from_environment
 from sandboxd.protocol.commands import Policy
 
 config = from_environment(Config)
-site = admit(config, Policy("t", sys.argv[1], "native", "rw"), Account(os.getuid(), os.getgid(), ()))
+account = Account(os.getuid(), os.getgid(), ())
+site = admit(config, Policy("t", sys.argv[1], "native", "rw"), account)
 with closing(Daemon(config)) as daemon:
     for mode, *command in (line.split() for line in sys.argv[2:]):
         with daemon.git.runner(site, mode, (), time.monotonic() + 30, os.pipe()[0]) as git:

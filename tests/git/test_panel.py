@@ -146,6 +146,24 @@ def test_a_nested_repository_is_neither_removed_nor_silently_left_out(repo):
     assert (repo.root / "inner/work").exists()
 
 
+def test_a_patch_does_not_pass_over_a_closed_folder(repo):
+    repo.write({"closed/work": "w"})
+    (repo.root / "closed").chmod(0)
+    assert "closed/" in refused(repo.ask_diff(format="patch"), 409)
+    (repo.root / "closed").chmod(0o700)
+    assert b"closed/work" in repo.patch()
+
+
+def test_a_snapshot_that_is_due_undoes_a_discard(ws):
+    repo = Repo(ws).begin({"a.txt": "one\n"})
+    repo.write({"a.txt": "wanted after all\n", "new": "this too"})
+    before = tree(ws.root)
+    assert repo.do("discard", ".")["files"] == []
+    (snapshot,) = ok(ws.get("snapshots"))["items"]
+    ok(ws.post(f"snapshots/{snapshot['snapshot_id']}/restore"))
+    assert tree(ws.root) == before
+
+
 def test_switching_branches_and_a_detached_head(repo):
     assert repo.do("switch", branch="été/1", create=True)["branch"] == "été/1"
     repo.commit({"a.txt": "other\n", "only": "here\n"})

@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+from collections.abc import Callable
 from functools import partial
 
 from scripts.bench.timing import Report, race
@@ -33,7 +34,7 @@ def run(lab: Lab, report: Report) -> None:
         path.write_bytes(path.read_bytes() + b"# changed\n")
     (root / "new.txt").write_text("new\n")
 
-    rivals = {
+    rivals: dict[str, Callable[[], object]] = {
         "Git status, 10,000 files": partial(wire.raw, "GET", f"{workspace}/git"),
         "git status": partial(git, "status", "--porcelain"),
     }
