@@ -119,7 +119,16 @@ def _presented(now: git.Status) -> dict[str, Any]:
         }
         for file in now.files
     ]
-    return {name: getattr(now, name) for name in now.__struct_fields__} | {"files": files}
+    return {
+        "repository": now.repository,
+        "branch": now.branch,
+        "head": now.head,
+        "operation": now.operation,
+        "branches": now.branches,
+        "branches_truncated": now.branches_truncated,
+        "files": files,
+        "files_truncated": now.files_truncated,
+    }
 
 
 def _logged(workspace: Workspace, logged: git.LoggedCommit) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from app.git.schemas import GitStatusSchema
 from tests.git.repo import Repo, changes, git, tree
 from tests.support.api import ok, refused
 
@@ -56,6 +57,7 @@ def test_status_names_each_kind_of_change(repo):
     (repo.root / "kind").unlink()
     (repo.root / "kind").symlink_to("a.txt")
     status = repo.status()
+    assert GitStatusSchema().dump(status) == status
     assert status["branches"] == ["feature/x", "main"]
     assert changes(status) == {
         "a.txt": (None, "modified"),
