@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from app.errors import ApiError, Conflict, Forbidden, InvalidPath, NoSpace, NotFound, TooLarge
+from app.files.config import file_settings
 from app.files.names import quoted, shown
 from sandboxd import paths
 
@@ -81,6 +82,17 @@ def open_file(root: int, path: str) -> tuple[int, os.stat_result]:
         status = os.fstat(handle)
         require_ordinary(path, status)
         return os.open(reached(handle), READ_FLAGS), status
+
+
+def require_room(folder: int, size: int) -> None:
+    """The last of a disk stays free for the database, and for what the tenants have already."""
+    disk = os.fstatvfs(folder)
+    floor = min(file_settings().min_free_mb * 2**20, disk.f_blocks * disk.f_frsize // 20)
+    if floor and disk.f_bavail * disk.f_frsize - size < floor:
+        raise NoSpace(
+            f"Nothing was changed: under {floor} bytes of the disk would stay free. Delete "
+            "something first."
+        )
 
 
 def write_all(fd: int, chunks: Iterable[bytes]) -> int:

@@ -11,6 +11,8 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
+import msgspec
+
 from app.auth.caller import Scope
 from app.fields import MAX_PAGE, bad_cursor
 from app.files import beneath, names
@@ -92,7 +94,7 @@ def item(folder: int, name: str, path: str) -> dict[str, Any]:
         "path": names.shown(path),
         "type": kind,
         "size": status.st_size if kind == "file" else 0,
-        "modified_at": modified.isoformat(),
+        "modified_at": msgspec.to_builtins(modified),
         "mode": f"{stat.S_IMODE(status.st_mode):04o}",
     }
     if kind == "symlink":
@@ -103,8 +105,10 @@ def item(folder: int, name: str, path: str) -> dict[str, Any]:
 
 def items(folder: int, prefix: str, listed: list[str]) -> Iterator[dict[str, Any]]:
     for name in listed:
-        with suppress(FileNotFoundError, PermissionError):
+        try:
             yield item(folder, name, prefix + name)
+        except (FileNotFoundError, PermissionError):
+            continue
 
 
 def _folded(text: str) -> str:

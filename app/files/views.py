@@ -13,6 +13,7 @@ blueprint = Blueprint("files", __name__, description="A workspace's files and fo
 
 _FILE_URL = f"{WORKSPACE_URL}/files/<anypath:path>"
 _ARTIFACT_URL = f"{WORKSPACE_URL}/artifacts/<anypath:path>"
+_PART = schemas.PartQuery()
 _BYTES: dict[str, Any] = {"content": {"application/octet-stream": {}}}
 
 blueprint.after_request(transfer.discard_refused_body)
@@ -40,10 +41,13 @@ def _tagged(etag: str, body: dict[str, Any]) -> Response:
 
 @blueprint.route(_FILE_URL)
 @requires(Scope.READ)
-@blueprint.arguments(schemas.PartQuery, location="query")
+@blueprint.doc(parameters=[{"in": "query", "schema": _PART}])
 @blueprint.response(200, schemas.FileSchema)
-def read(query: dict[str, int], workspace: Workspace, path: str) -> Response:
+def read(workspace: Workspace, path: str) -> Response:
     """Read a file as text"""
+    # Most reads have no query, and parsing an empty one takes as long as the read.
+    parse = blueprint.ARGUMENTS_PARSER.parse
+    query = parse(_PART, location="query") if request.query_string else {}
     found = service.read(workspace, path, **query)
     body = {"workspace_id": workspace.id, "path": found.path, "size": found.size}
     return _tagged(found.etag, body | service.as_text(found.data, found.sensitivity))
@@ -51,7 +55,7 @@ def read(query: dict[str, int], workspace: Workspace, path: str) -> Response:
 
 @blueprint.route(_FILE_URL, methods=["PUT"])
 @requires(Scope.WRITE)
-@blueprint.arguments(schemas.ContentSchema)
+@blueprint.arguments(schemas.ContentSchema())
 @blueprint.response(200, schemas.FileSchema)
 def write(body: dict[str, str], workspace: Workspace, path: str) -> Response:
     """Write a file, atomically; honours If-Match and If-None-Match"""
@@ -61,7 +65,7 @@ def write(body: dict[str, str], workspace: Workspace, path: str) -> Response:
 
 @blueprint.route(_FILE_URL, methods=["DELETE"])
 @requires(Scope.WRITE)
-@blueprint.arguments(schemas.DeleteQuery, location="query")
+@blueprint.arguments(schemas.DeleteQuery(), location="query")
 @blueprint.response(204)
 def delete(query: dict[str, bool], workspace: Workspace, path: str) -> None:
     """Delete a file, a link or a folder; honours If-Match"""
@@ -70,7 +74,7 @@ def delete(query: dict[str, bool], workspace: Workspace, path: str) -> None:
 
 @blueprint.route(f"{WORKSPACE_URL}/files")
 @requires(Scope.READ)
-@blueprint.arguments(schemas.FilesQuery, location="query")
+@blueprint.arguments(schemas.FilesQuery(), location="query")
 @blueprint.response(200, schemas.EntryPageSchema)
 def list_files(query: dict[str, Any], workspace: Workspace) -> Response:
     """List files at any depth"""
@@ -79,7 +83,7 @@ def list_files(query: dict[str, Any], workspace: Workspace) -> Response:
 
 @blueprint.route("/v1/workspace/files")
 @requires(Scope.READ)
-@blueprint.arguments(schemas.AliasQuery, location="query")
+@blueprint.arguments(schemas.AliasQuery(), location="query")
 @blueprint.response(200, schemas.EntryPageSchema)
 def list_files_by_query(query: dict[str, Any]) -> Response:
     """The same list, with the workspace in the query"""
@@ -89,7 +93,7 @@ def list_files_by_query(query: dict[str, Any]) -> Response:
 
 @blueprint.route(f"{WORKSPACE_URL}/tree")
 @requires(Scope.READ)
-@blueprint.arguments(schemas.LevelQuery, location="query")
+@blueprint.arguments(schemas.LevelQuery(), location="query")
 @blueprint.response(200, schemas.EntryPageSchema)
 def tree(query: dict[str, Any], workspace: Workspace) -> Response:
     """List one folder"""
@@ -98,7 +102,7 @@ def tree(query: dict[str, Any], workspace: Workspace) -> Response:
 
 @blueprint.route(f"{WORKSPACE_URL}/stat")
 @requires(Scope.READ)
-@blueprint.arguments(schemas.PathQuery, location="query")
+@blueprint.arguments(schemas.PathQuery(), location="query")
 @blueprint.response(200, schemas.EntrySchema)
 def stat(query: dict[str, str], workspace: Workspace) -> dict[str, Any]:
     """Describe one entry"""
@@ -107,7 +111,7 @@ def stat(query: dict[str, str], workspace: Workspace) -> dict[str, Any]:
 
 @blueprint.route(f"{WORKSPACE_URL}/mkdir", methods=["POST"])
 @requires(Scope.WRITE)
-@blueprint.arguments(schemas.PathSchema)
+@blueprint.arguments(schemas.PathSchema())
 @blueprint.response(200, schemas.ChangedSchema)
 def mkdir(body: dict[str, str], workspace: Workspace) -> dict[str, str]:
     """Make a folder and its parents"""
@@ -116,7 +120,7 @@ def mkdir(body: dict[str, str], workspace: Workspace) -> dict[str, str]:
 
 @blueprint.route(f"{WORKSPACE_URL}/move", methods=["POST"])
 @requires(Scope.WRITE)
-@blueprint.arguments(schemas.MoveSchema)
+@blueprint.arguments(schemas.MoveSchema())
 @blueprint.response(200, schemas.MovedSchema)
 def move(body: dict[str, Any], workspace: Workspace) -> dict[str, str]:
     """Move or rename a file, a link or a folder"""

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 
 from app.audit.actions import Action
 from app.auth.caller import Scope
-from app.errors import InvalidPath, NoSpace, TooLarge
+from app.errors import InvalidPath, TooLarge
 from app.files import beneath, drafts, locks, names, reading, versions
-from app.files.config import file_settings
 from app.files.versions import ALWAYS, Condition
 from app.workspaces import folders
 from app.workspaces.changes import begin_change
@@ -103,19 +102,8 @@ def _limited(
     for chunk in chunks:
         require_fits(workspace, size := size + len(chunk))
         if size > (old.st_size if old else 0):
-            require_room(folder, len(chunk))
+            beneath.require_room(folder, len(chunk))
         yield chunk
-
-
-def require_room(folder: int, size: int) -> None:
-    """The last of a disk stays free for the database, and for what the tenants have already."""
-    disk = os.fstatvfs(folder)
-    floor = min(file_settings().min_free_mb * 2**20, disk.f_blocks * disk.f_frsize // 20)
-    if floor and disk.f_bavail * disk.f_frsize - size < floor:
-        raise NoSpace(
-            f"Nothing was changed: under {floor} bytes of the disk would stay free. Delete "
-            "something first."
-        )
 
 
 def require_fits(workspace: Workspace, size: int) -> None:
