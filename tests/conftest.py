@@ -1,12 +1,15 @@
 """Tests talk HTTP to real installations. Each test has a tenant of its own."""
 
 import os
+from contextlib import ExitStack
+from functools import partial
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from scripts.lab.lab import Lab
 from tests.support.api import Api
+from tests.support.daemon import Daemon
 
 settings.register_profile(
     "seeded",
@@ -68,6 +71,13 @@ def own_stack(lab):
     yield start
     for stack in started:
         stack.stop()
+
+
+@pytest.fixture
+def daemon(lab):
+    """Starts a sandboxd without an API: daemon(SETTING=value)."""
+    with ExitStack() as started:
+        yield partial(Daemon, lab, started)
 
 
 @pytest.fixture
