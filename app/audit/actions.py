@@ -37,6 +37,7 @@ class Action(StrEnum):
     GIT_CHANGE = "git.change"
     SNAPSHOT_TAKE = "snapshot.take"
     SNAPSHOT_RESTORE = "snapshot.restore"
+    SNAPSHOT_DELETE = "snapshot.delete"
     ANSWER = "answer.create"
     AGENT_CREATE = "agent.create"
     AGENT_DELETE = "agent.delete"

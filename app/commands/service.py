@@ -1,13 +1,12 @@
 """Running a command in a workspace."""
 
 import os
-from collections import Counter
 from typing import Any, Literal
 
 from app import sandbox
 from app.audit.actions import Action
 from app.commands.schemas import MODEL_OUTPUT_BYTES
-from app.dlp.service import OutputFilter
+from app.dlp.service import OutputFilter, combined
 from app.errors import Invalid, InvalidPath
 from app.files import beneath, names
 from app.tools.tool import Call
@@ -75,12 +74,8 @@ def presented(workspace: Workspace, result: Result) -> dict[str, Any]:
 
 def sensitivity(out: OutputFilter, err: OutputFilter) -> dict[str, Any]:
     """The result's field for what DLP found in both streams, where it is on."""
-    if out.sensitivity is None or err.sensitivity is None:
-        return {}
-    counts: Counter[tuple[str, str]] = Counter()
-    for item in out.sensitivity + err.sensitivity:
-        counts[item["class"], item["rule"]] += item["count"]
-    return {"sensitivity": [{"class": c, "rule": r, "count": n} for (c, r), n in counts.items()]}
+    found = combined(out.sensitivity, err.sensitivity)
+    return {} if found is None else {"sensitivity": found}
 
 
 def _directory(workspace: Workspace, given: str) -> str:

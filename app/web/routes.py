@@ -81,6 +81,10 @@ class _Parser(FlaskParser):
 class Blueprint(flask_smorest.Blueprint):
     ARGUMENTS_PARSER = _Parser()
 
+    def arguments(self, schema: Any, **options: Any) -> Any:
+        # Given a class, webargs would build a schema for every request.
+        return super().arguments(schema() if isinstance(schema, type) else schema, **options)
+
     def add_page(self, rule: str, view: Callable[..., Any]) -> None:
         """A route for browsers, which the OpenAPI document leaves out."""
         flask.Blueprint.add_url_rule(self, rule, view_func=view)
