@@ -96,9 +96,7 @@ class Conversation:
         if upstream and status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
             raise _upstream_refused(target, status)
         cell.send(h11.Response(status_code=status, reason=response.reason, headers=headers))
-        while isinstance(event := server.receive(asker=cell), h11.Data):
-            cell.send(event)
-        cell.send(h11.EndOfMessage())
+        server.relay_body(cell, headers)
         if not server.next_cycle():
             self._drop_server()
 

@@ -11,6 +11,7 @@ IDLE_SECONDS = 900
 # A command that has ended looks like one that has only stopped sending.
 _HALF_CLOSED_SECONDS = 30
 _CHUNK_BYTES = 256 * 1024
+_BULK_BYTES = 2 * 2**20
 _MAX_HEAD_BYTES = 64 * 1024
 _HOP_BY_HOP = {
     *(b"connection", b"keep-alive", b"te", b"upgrade", b"expect"),
@@ -33,9 +34,7 @@ class Side:
         """The next event. The wait ends soon after `asker`, for whom it is, hangs up."""
         while (event := self.http.next_event()) is h11.NEED_DATA:
             if asker:
-                ready = wait({self.socket: select.POLLIN, asker.socket: select.POLLRDHUP})
-                if self.socket not in ready:
-                    wait({self.socket: select.POLLIN}, _HALF_CLOSED_SECONDS)
+                self._wait_for(asker)
             self.http.receive_data(self.socket.recv(_CHUNK_BYTES))
         return event
 
@@ -43,11 +42,35 @@ class Side:
         for event in events:
             self.socket.sendall(self.http.send(event) or b"")
 
+    def relay_body(self, asker: "Side", headers: Headers) -> None:
+        left = next((int(v) for name, v in headers if name.lower() == b"content-length"), 0)
+        while isinstance(event := self.receive(asker), h11.Data):
+            asker.send(event)
+            if (left := left - len(event.data)) > _BULK_BYTES:
+                self._copy(asker, left)
+                break
+        asker.send(h11.EndOfMessage())
+
     def next_cycle(self) -> bool:
         """Whether the connection can carry another request."""
         if done := self.http.our_state is self.http.their_state is h11.DONE:
             self.http.start_next_cycle()
         return done
+
+    def _copy(self, asker: "Side", left: int) -> None:
+        """Past h11, which copies each byte several times. This connection is then used up."""
+        asker.http.send_with_data_passthrough(h11.Data(range(left)))  # type: ignore[arg-type]
+        buffer = memoryview(bytearray(_CHUNK_BYTES))
+        while left:
+            self._wait_for(asker)
+            if not (size := self.socket.recv_into(buffer[:left])):
+                raise ConnectionResetError
+            asker.socket.sendall(buffer[:size])
+            left -= size
+
+    def _wait_for(self, asker: "Side") -> None:
+        if self.socket not in wait({self.socket: select.POLLIN, asker.socket: select.POLLRDHUP}):
+            wait({self.socket: select.POLLIN}, _HALF_CLOSED_SECONDS)
 
 
 def end_to_end(message: h11.Request | h11.Response, also_without: Iterable[bytes] = ()) -> Headers:
