@@ -74,13 +74,16 @@ class _Handler(BaseHTTPRequestHandler):
         path = unquote(self.path)
         if index := self.server.indexes.get(path):
             self._head(index[0], len(body := index[1].encode()))
-            self.wfile.write(body)
+            self.wfile.write(body if self.command == "GET" else b"")
         elif file := self.server.files.get(path):
             self._head("application/octet-stream", file.stat().st_size)
-            with file.open("rb") as content:
-                self.connection.sendfile(content)
+            if self.command == "GET":
+                with file.open("rb") as content:
+                    self.connection.sendfile(content)
         else:
             self.send_error(404)
+
+    do_HEAD = do_GET
 
     def _head(self, kind: str, length: int) -> None:
         self.send_response(200)

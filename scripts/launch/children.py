@@ -15,13 +15,13 @@ from scripts.launch.state import ServiceAccount
 from scripts.launch.supervisor import Child
 
 # All that sandboxd is told besides its own settings. It never gets the database's URL or a key.
-_FOR_DOCKER = ("PATH", "DOCKER_HOST")
+_FOR_SANDBOXD = ("PATH", "DOCKER_HOST", "PADDOCK_LOG_LEVEL")
 
 
 def children(
     environment: dict[str, str], account: ServiceAccount, listener: socket.socket
 ) -> list[Child]:
-    names = [*_FOR_DOCKER, *(field.encode_name for field in fields(Config))]
+    names = [*_FOR_SANDBOXD, *(field.encode_name for field in fields(Config))]
     daemon_environment = {name: environment[name] for name in names if name in environment}
     # The role that migrates bypasses row-level security, so no serving process may hold it.
     serving = {k: v for k, v in environment.items() if k != "PADDOCK_ADMIN_DATABASE_URL"}
