@@ -49,7 +49,9 @@ class Glob:
             last = [_regex(parts[0]) for parts in rest if len(parts) == 1]
             self._file_regexes[rest] = re.compile("|".join(last) or "(?!)")
         match = self._file_regexes[rest].match
-        return [name for name in files if match(name if name.isascii() else _composed(name))]
+        if "".join(files).isascii():
+            return list(filter(match, files))
+        return [name for name in files if match(_composed(name))]
 
     def _matches(self, part: str, name: str) -> bool:
         if part not in self._regexes:

@@ -3,6 +3,8 @@
 import codecs
 from typing import Any
 
+import stringzilla
+
 from app.errors import Invalid, TooLarge
 from app.files import names, reading
 from app.workspaces.workspace import Workspace
@@ -31,7 +33,7 @@ def read_lines(
         sensitivity = reading.screened(workspace, fd, size, data)
     if start_line > max(total, 1):
         raise Invalid(f"start_line: {names.quoted(path)} has only {total} lines.")
-    if max_lines and data.count(b"\n") >= max_lines:
+    if max_lines and max_lines < total and data.count(b"\n") >= max_lines:
         data = data[: _after_newline(data, max_lines)]
     result = {
         "path": names.shown(path),
@@ -61,7 +63,7 @@ def _survey(fd: int, size: int, line: int) -> tuple[int, int]:
     start = 0 if line == 1 else size
     offset, newlines, chunk = 0, 0, b"\n"
     for chunk in reading.chunks(fd, 0, size):
-        here = chunk.count(b"\n")
+        here = stringzilla.count(chunk, b"\n")
         if newlines < line - 1 <= newlines + here:
             start = offset + _after_newline(chunk, line - 1 - newlines)
         offset, newlines = offset + len(chunk), newlines + here

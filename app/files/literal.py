@@ -5,6 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 
 import re2
+import stringzilla
+
+from app.files import reading
 
 LINE_CHARACTERS = 400
 
@@ -29,7 +32,7 @@ class Literal:
         self._buffer = bytearray(_BLOCK + self._overlap)
         self._buffers = [self._buffer]
         self._needle = text.encode()
-        self._find: Callable[[bytes, int, int], int] = self._buffer.find
+        self._find: Callable[[bytearray, bytes, int, int], int] = stringzilla.find
         if ignore_case or "\n" in text:
             options = re2.Options()
             options.case_sensitive = not ignore_case
@@ -42,7 +45,7 @@ class Literal:
         filled = os.preadv(fd, self._buffers, 0)
         if self._buffer.find(0, 0, filled if filled < _SNIFFED else _SNIFFED) >= 0:
             raise Binary
-        if filled <= _BLOCK and self._find(self._needle, 0, filled) < 0:
+        if filled <= _BLOCK and self._find(self._buffer, self._needle, 0, filled) < 0:
             return None
         return self._lines(fd, filled)
 
@@ -51,10 +54,10 @@ class Literal:
         line, counted, reported = 1, 0, 0  # `line` is the one at the file's offset `counted`
         while True:
             at = 0
-            while 0 <= (at := self._find(self._needle, at, filled)) < _BLOCK:
-                line += _newlines(fd, counted, offset) + buffer.count(
-                    10, max(counted - offset, 0), at
-                )
+            while 0 <= (at := self._find(buffer, self._needle, at, filled)) < _BLOCK:
+                if counted < offset:
+                    line, counted = line + _newlines(fd, counted, offset), offset
+                line += stringzilla.count(buffer, b"\n", counted - offset, at)
                 counted = offset + at
                 if line > reported:
                     reported = line
@@ -66,16 +69,14 @@ class Literal:
             offset += _BLOCK
             filled = os.preadv(fd, self._buffers, offset)
 
-    def _find_by_pattern(self, _needle: bytes, start: int, stop: int) -> int:
-        found = self._pattern.search(self._buffer, start, stop)
+    def _find_by_pattern(self, buffer: bytearray, _needle: bytes, start: int, stop: int) -> int:
+        found = self._pattern.search(buffer, start, stop)
         return found.start() if found else -1
 
 
 def _newlines(fd: int, start: int, stop: int) -> int:
     """Counting is slower than searching, so it is left until a match needs it."""
-    return sum(
-        os.pread(fd, min(_BLOCK, stop - at), at).count(10) for at in range(start, stop, _BLOCK)
-    )
+    return sum(stringzilla.count(chunk, b"\n") for chunk in reading.chunks(fd, start, stop - start))
 
 
 def _line_at(fd: int, match: int) -> tuple[str, bool]:

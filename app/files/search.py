@@ -99,6 +99,8 @@ class _Search:
         prefix, folder, files, _ = run
         lines_of, out_of_time = self.literal.lines, self.walk.out_of_time
         for name in files:
+            if out_of_time():
+                return
             try:
                 fd = os.open(name, _OPEN_FLAGS, dir_fd=folder)
             except OSError as error:

@@ -18,6 +18,8 @@ SKIPPED = frozenset({".git", ".venv", "node_modules", "__pycache__"})
 
 # The clock is read between runs.
 _LONGEST_RUN = 256
+# Folders down to here stay open. Deeper ones are opened from the root each time.
+_HELD_DEPTH = 12
 _GONE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENXIO)
 _UNREADABLE = (errno.EACCES, errno.EPERM, errno.ENAMETOOLONG, errno.EAGAIN, errno.EXDEV)
 
@@ -40,12 +42,19 @@ class Entry(NamedTuple):
     status: os.stat_result
 
 
-@dataclass
+@dataclass(slots=True)
 class _Level:
     prefix: str
-    files: list[str]
-    folders: list[str]  # each with a slash, which makes it sort as its paths do; the next is last
+    fd: int | None = None
+    files: list[str] = field(default_factory=list)
+    # Each with a slash, which makes it sort as its paths do. The next is last.
+    folders: list[str] = field(default_factory=list)
     done: int = 0
+
+    def close(self) -> None:
+        if self.fd is not None:
+            os.close(self.fd)
+            self.fd = None
 
     def files_due(self) -> bool:
         """Whether a file sorts before the next folder."""
@@ -64,8 +73,7 @@ class _Level:
 class Walk:
     """All that `allow_subpaths` shows beneath `start`, a folder that `names.browsable` passed.
 
-    Each folder is opened from the root, so one descriptor serves at any depth, and a folder that
-    is swapped for a link meanwhile is left out.
+    A few descriptors serve at any depth. A folder that is swapped for a link meanwhile is left out.
     """
 
     workspace: Workspace
@@ -109,31 +117,43 @@ class Walk:
                     self.note(prefix + name, error)
 
     def runs(self) -> Iterator[Run]:
-        levels: list[_Level] = []
+        levels = [level := _Level(f"{self.start}/" if self.start else "")]
         with beneath.explained(self.root, self.start):
-            fd: int | None = beneath.open_folder(self.root, self.start)
-        prefix, first = f"{self.start}/" if self.start else "", True
-        while True:
-            if fd is not None:
-                try:
-                    if first:
-                        levels.append(self._read(prefix, fd))
-                    yield Run(prefix, fd, levels[-1].take_files(), first)
-                finally:
-                    os.close(fd)
-            elif not first:
-                levels.pop()
-            while levels and not (levels[-1].folders or levels[-1].files_due()):
-                levels.pop()
-            if not levels:
-                return
+            level.fd = beneath.open_folder(self.root, self.start)
+        try:
+            first = True
+            while level.fd is not None:
+                if first:
+                    self._read(level, level.fd)
+                yield Run(level.prefix, level.fd, level.take_files(), first)
+                if len(levels) > _HELD_DEPTH:
+                    level.close()
+                level, first = self._advance(levels)
+        finally:
+            for level in levels:
+                level.close()
+
+    def _advance(self, levels: list[_Level]) -> tuple[_Level, bool]:
+        """The open folder of the next run, and whether it is new. At the end, a closed one."""
+        while levels:
             level = levels[-1]
-            first = not level.files_due()
-            if time.monotonic() > self.deadline or (first and self.entries_left <= 0):
+            due = level.files_due()
+            if not (due or level.folders):
+                levels.pop().close()
+            elif self.out_of_time() or (self.entries_left <= 0 and not due):
                 self.stopped = True
-                return
-            prefix = level.prefix + level.folders.pop() if first else level.prefix
-            fd = None if first and self.enters and not self.enters(prefix) else self._open(prefix)
+                break
+            elif due:
+                if level.fd is not None or self._open(level):
+                    return level, False
+                levels.pop()
+            else:
+                child = _Level(level.prefix + (name := level.folders.pop()))
+                wanted = not self.enters or self.enters(child.prefix)
+                if wanted and self._open(child, level.fd, name[:-1]):
+                    levels.append(child)
+                    return child, True
+        return _Level(""), False
 
     def note(self, path: str, error: OSError) -> None:
         """Pass over what has gone, and remember what cannot be read."""
@@ -161,14 +181,18 @@ class Walk:
             )
         return {"truncated": self.stopped} | ({"notice": " ".join(notices)} if notices else {})
 
-    def _open(self, prefix: str) -> int | None:
+    def _open(self, level: _Level, parent: int | None = None, name: str = "") -> bool:
         try:
-            return beneath.open_folder(self.root, prefix)
+            if parent is None:
+                level.fd = beneath.open_folder(self.root, level.prefix)
+            else:
+                level.fd = os.open(name, os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
         except OSError as error:
-            self.note(prefix[:-1], error)
-            return None
+            self.note(level.prefix[:-1], error)
+        return level.fd is not None
 
-    def _read(self, prefix: str, fd: int) -> _Level:
+    def _read(self, level: _Level, fd: int) -> None:
+        prefix = level.prefix
         files, folders = [], []
         with os.scandir(fd) as listing:
             for entry in islice(listing, self.widest):
@@ -192,4 +216,4 @@ class Walk:
             self.entries_left -= len(files) + len(folders)
         files.sort()
         folders.sort(reverse=True)
-        return _Level(prefix, files, folders)
+        level.files, level.folders = files, folders

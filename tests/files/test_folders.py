@@ -78,6 +78,8 @@ def test_a_move_replaces_only_when_asked(ws):
 def test_a_tree_of_any_depth_is_scanned_with_a_sign_and_deleted(ws):
     code = "import os\nfor _ in range(2200): os.mkdir('d'); os.chdir('d')\nos.mkdir('closed', 0)"
     assert ok(ws.tool("code_exec", code=code))["exit_code"] == 0
+    ws.out("touch d/z " + "d/" * 20 + "a " + "d/" * 20 + "z")
+    assert listed(ws, "files", limit=1) == ["d/" * 20 + "a", "d/" * 20 + "z", "d/z"]
     assert "too deep" in ok(ws.tool("find_files", pattern="*"))["notice"]
     assert "recursive" in refused(ws.delete("files/d"), 409, "folder_not_empty")
     ok(ws.delete("files/d?recursive=true"), 204)

@@ -1,7 +1,13 @@
 import os
+from contextlib import suppress
+from functools import partial
 
 import pytest
 
+from app.auth.caller import operator
+from app.errors import ApiError
+from app.files import service
+from app.workspaces import registry
 from tests.support.api import ok, refused
 
 
@@ -111,3 +117,25 @@ class TestContent:
         (real / "a").write_text("here")
         (link := api.host_folder / "link").symlink_to(real)
         assert ok(api.attach(link).get("files/a"))["content"] == "here"
+
+    def test_no_descriptor_outlives_an_operation(self, ws):
+        ws.out("mkdir -p a/b/c; echo x > a/b/c/1; echo x > a/b/c/2; ln -s a link")
+        workspace = registry.lookup(operator(ws.api.tenant_id), ws.id)
+
+        def work():
+            service.grep(workspace, "x", limit=1)
+            service.find_files(workspace, "*", limit=1)
+            service.list_files(workspace, limit=1)
+            for path in ("a/b/c/1", "a/new/1", "link/1", "a"):
+                for operation in (
+                    service.read,
+                    service.read_lines,
+                    partial(service.write, data=b"x"),
+                    partial(service.edit, old_text="y", new_text=""),
+                    partial(service.move, given_target="link"),
+                ):
+                    with suppress(ApiError):
+                        operation(workspace, path)
+            return len(os.listdir("/proc/self/fd"))
+
+        assert work() >= work()
