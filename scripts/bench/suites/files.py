@@ -128,7 +128,7 @@ def _scan(report: Report, stack: Stack) -> None:
         arguments["limit"] = 10_000
         theirs = partial(subprocess.run, command, capture_output=True, env={"LC_ALL": "C"})
         found, tenfold = small.http(tool, **arguments), large.http(tool, **arguments)
-        assert len(found["items"]) == theirs().stdout.count(b"\n") and not tenfold["truncated"]
+        assert len(found["items"]) == len(theirs().stdout.splitlines()) and not tenfold["truncated"]
         rivals: Rivals = {
             f"`{tool}`, {_FILES:,} files, HTTP": partial(small.http, tool, **arguments),
             f"`{tool}`, {_FILES:,} files, MCP": partial(small.mcp, tool, **arguments),
