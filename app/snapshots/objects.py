@@ -18,6 +18,7 @@ from isal import isal_zlib
 from app.errors import Conflict
 from app.models import new_id
 from app.snapshots.durable import replacing
+from app.snapshots.room import Room
 
 TREE, BLOB = 2, 3
 _WORDS = {TREE: b"tree", BLOB: b"blob"}
@@ -85,6 +86,7 @@ class Objects:
         self.folder = f"{store}/objects/pack"
         self.added_bytes = 0
         self._draft: _Draft | None = None
+        self._room = Room()
         self._unkept: list[str] = []
 
     @cached_property
@@ -103,7 +105,7 @@ class Objects:
         drafted = self._draft and name in self._draft.entries
         if not drafted and not self._holder(name):
             header = pack_object_header(kind, None, len(data), SHA256)
-            self._append(name, bytes(header) + isal_zlib.compress(data, 1))
+            self._append(name, bytes(header) + isal_zlib.compress(data, 1), self._room)
         return name
 
     def read(self, name: bytes) -> bytes:
@@ -179,10 +181,12 @@ class Objects:
             raise Damaged from error
         return None
 
-    def _append(self, name: bytes, packed: bytes) -> None:
+    def _append(self, name: bytes, packed: bytes, room: Room | None = None) -> None:
         if not self._draft:
             self._draft = _Draft(self.folder)
             self._unkept.append(self._draft.stem)
+        if room:  # Clean-up passes none: it frees more than it takes.
+            room.spend(self._draft.file.fileno(), len(packed))
         if name not in self._draft.entries:
             self._draft.append(name, packed)
             self.added_bytes += len(packed)

@@ -17,6 +17,7 @@ from typing import cast
 from app.files.beneath import closing, open_folder
 from app.snapshots import live, trees
 from app.snapshots.comparison import Comparison, Pair, out_of_reach, unchanged
+from app.snapshots.room import Room
 from app.snapshots.store import Listing, Snapshot
 from app.snapshots.trees import Entry
 
@@ -29,6 +30,7 @@ class Restore:
         self._comparison, self._root, self._replace_oversized = comparison, root, replace_oversized
         self._objects, self._region = comparison.objects, comparison.region
         self._interim = _INTERIM + secrets.token_hex(8)  # No command can have taken this name.
+        self._room = Room()
         self._pending: list[Pair] = []
         self._holding: set[str] = set()  # folders in which something stays
         self.restored = self.removed = 0
@@ -70,10 +72,12 @@ class Restore:
                     os.unlink(name, dir_fd=folder)
         pairs = self._comparison.pairs(parent.path, folder, parent.subtree)
         # What goes, goes first: the disk may be full of it.
+        start = len(self._pending)
         for pair in sorted(pairs, key=lambda pair: pair.then is not None):
             if pair.is_folder or not unchanged(folder, pair):
                 with self._noting(pair.path):
                     self._settle(folder, pair)
+        self._pending[start:] = reversed(self._pending[start:])
 
     def _settle(self, folder: int, pair: Pair) -> None:
         then, now = pair.then, pair.now
@@ -166,6 +170,7 @@ class Restore:
                 if part == trees.ZEROS:
                     file.truncate(file.seek(len(part), os.SEEK_CUR))
                 else:
+                    self._room.spend(fd, len(part))
                     file.write(part)
             file.flush()
             _give_owner(folder, fd, old)

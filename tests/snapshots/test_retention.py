@@ -1,4 +1,5 @@
 import os
+import subprocess
 from datetime import timedelta
 from itertools import accumulate, pairwise
 
@@ -11,7 +12,7 @@ from app.models import now
 from app.snapshots import auto, chores, retention, service
 from app.snapshots.store import NEVER, Snapshot, locked
 from tests.snapshots.support import listed, restore, served, store_of, stored_bytes, take
-from tests.support.api import ok
+from tests.support.api import ok, refused
 
 pytestmark = pytest.mark.one_database
 
@@ -120,3 +121,19 @@ def test_for_a_day_nothing_that_a_caller_caused_or_followed_goes(history):
         was_caused = {snapshot.trigger, successor.trigger} != {"periodic"}
         if age <= retention.HOUR or (was_caused and age <= retention.DAY):
             assert snapshot not in going
+
+
+@pytest.mark.needs_root
+def test_a_snapshot_stops_at_the_disks_floor_and_leaves_nothing_behind(ws):
+    store_of(ws).mkdir(parents=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=20m", "tmpfs", store_of(ws)], check=True)
+    try:
+        content, good = _churn(ws), take(ws)
+        before = stored_bytes(ws)
+        _churn(ws, 20 * 2**20 - 500_000)  # It would fit, but not above the floor.
+        assert "disk" in refused(ws.post("snapshots"), 507, "no_space")
+        assert (stored_bytes(ws), _ids(ws)) == (before, [good])
+        assert "disk" in restore(ws, good)["undo_error"]
+        assert (ws.root / "f").read_bytes() == content
+    finally:
+        subprocess.run(["umount", "--lazy", store_of(ws)], check=True)
