@@ -162,19 +162,18 @@ def test_links_in_the_way_are_replaced_and_not_written_through(api):
 
 
 _SWAPS = """
-import ctypes, os
-os.symlink({outside!r}, "l")
-os.symlink({outside!r} + "/f0", "m")
-swap = ctypes.CDLL(None).renameat2
+import contextlib, ctypes, os, shutil
+exchange = ctypes.CDLL(None).renameat2
 while not os.path.exists("control/stop"):
+    for name in {names!r}:
+        if not os.path.islink(name) and not os.path.islink("control/" + name):
+            with contextlib.suppress(OSError):  # The restore replaced the link.
+                os.rename("control/" + name, "control/old" + name)
+                shutil.rmtree("control/old" + name)
+        with contextlib.suppress(OSError):
+            os.symlink({outside!r} + ("/f0" if name[0] == "f" else ""), "control/" + name)
+        exchange(-100, name.encode(), -100, b"control/" + name.encode(), 2)
     open("control/started", "w").close()
-    for link, real, target in (("l", "d", ""), ("m", "f", "/f0")):
-        try:
-            os.symlink({outside!r} + target, link)
-        except OSError:
-            pass
-        for _ in range(101):
-            swap(-100, link.encode(), -100, real.encode(), 2)
 """
 
 
@@ -183,26 +182,27 @@ def test_a_command_that_swaps_links_steers_nothing_outside(api):
     outside, ws = api.attach().root, api.attach()
     for number in range(20):
         (outside / f"f{number}").write_text("outside")
-    ws.out("mkdir control d d/sub; for n in $(seq 0 9); do echo in | tee f d/f$n d/sub/f$n; done")
+    names = [f"{kind}{number}" for kind in "df" for number in range(20)]
+    ws.out("mkdir control; for n in $(seq 0 19); do mkdir d$n; echo in | tee f$n d$n/f0; done")
     before, untouched, good = picture(ws.root), picture(outside), take(ws)
-    code = _SWAPS.format(outside=str(outside))
+    code = _SWAPS.format(names=names, outside=str(outside))
     swapper = threading.Thread(target=lambda: ws.tool("code_exec", code=code, timeout=120))
     swapper.start()
     try:
         while not (ws.root / "control/started").exists():
             assert swapper.is_alive()
         for _ in range(15):
-            answer = ws.post(f"snapshots/{good}/restore", json={"paths": ["d", "f"]})
+            answer = ws.post(f"snapshots/{good}/restore", json={"paths": names})
             assert answer.status_code == 200 or refused(answer, 409, "restore_incomplete")
-            assert not any("\n+outside" in (c["diff"] or "") for c in changes(ws, good).values())
+            assert "\\n+outside" not in ws.get(f"snapshots/{good}/changes").text
         assert swapper.is_alive()
     finally:
         (ws.root / "control/stop").touch()
         swapper.join()
     assert picture(outside) == untouched
     for snapshot in reversed(listed(ws)):
-        diffs = [c["diff"] or "" for c in changes(ws, snapshot["snapshot_id"]).values()]
-        assert not any("\n-outside" in diff for diff in diffs)
+        restore(ws, snapshot["snapshot_id"])
+        assert b"outside" not in [content for _, content in picture(ws.root).values()]
     restore(ws, good)
     assert picture(ws.root) == before
 
