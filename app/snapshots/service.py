@@ -71,9 +71,7 @@ def delete(workspace: Workspace, snapshot_id: str) -> None:
     workspace.caller.require(Scope.REVIEW)
     with explained(), locked(workspace.id) as store:
         snapshot = store.catalogue.find(snapshot_id)
-        audit.record(
-            workspace.caller, Action.WORKSPACE_UPDATE, workspace.id, deleted_snapshot=snapshot_id
-        )
+        audit.record(workspace.caller, Action.SNAPSHOT_DELETE, workspace.id, snapshot=snapshot_id)
         if snapshot is store.catalogue.snapshots[-1]:
             store.catalogue.checked_at = NEVER
         retention.forget(store, [snapshot])

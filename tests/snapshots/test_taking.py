@@ -43,7 +43,8 @@ def test_each_route_has_its_scope_and_tenant(api, ws, stranger):
         refused(ws.through(stranger).request(method, path), 404, "workspace_not_found")
         assert ws.through(api.with_key(f"workspace:{scope}")).request(method, path).is_success
     refused(ws.get(one), 404, "snapshot_not_found")
-    assert len(api.audit(action="snapshot.restore")) == 1
+    logged = [len(api.audit(action=f"snapshot.{verb}")) for verb in ("take", "restore", "delete")]
+    assert logged == [2, 1, 1]
 
 
 @one_database
