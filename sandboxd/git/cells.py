@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated
 
-from msgspec import Meta, Struct, field, structs
+from msgspec import structs
 
 from sandboxd.admission import Site
 from sandboxd.backends.cell import Cell, CellLost, Shell
@@ -13,19 +12,11 @@ from sandboxd.backends.native.cell import NativeCell
 from sandboxd.config import Config
 from sandboxd.git.layout import GitSite, Settings, git_layout
 from sandboxd.git.runner import Runner
-from sandboxd.host import from_environment
 from sandboxd.pool import Pool
 from sandboxd.protocol.commands import MountMode
-from sandboxd.protocol.git import MAX_SECONDS
 
 _MODES: tuple[MountMode, ...] = ("ro", "rw")
 _POOL_SHARE = 4
-
-
-class Limits(Struct, frozen=True):
-    seconds: Annotated[int, Meta(gt=0, le=MAX_SECONDS)] = field(
-        name="PADDOCK_GIT_SECONDS", default=60
-    )
 
 
 class _GitCell(Cell):
@@ -65,7 +56,6 @@ class GitCells:
     def __init__(self, config: Config, native: NativeBackend) -> None:
         self._config = config
         self._native = native
-        self.seconds = from_environment(Limits).seconds
         size = max(config.pool_size // _POOL_SHARE, 1)
         self._pools = {mode: Pool(self._create, size, config.pool_idle_seconds) for mode in _MODES}
 

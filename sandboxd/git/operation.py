@@ -31,7 +31,7 @@ def run(peer: Peer, request: Git) -> Message:
     intent, cells = request.intent, peer.daemon.git
     with peer.daemon.commands.slot(request.policy.tenant):
         site = peer.admit(request.policy)
-        deadline = time.monotonic() + cells.seconds
+        deadline = time.monotonic() + peer.daemon.config.git_seconds
         runner = partial(cells.runner, site, deadline=deadline, cancel=peer.connection.fileno())
         if not repository.exists(site):
             if isinstance(intent, ReadStatus):
