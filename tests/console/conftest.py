@@ -3,19 +3,13 @@
 import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from scripts.lab.browser import chromium
 from scripts.lab.model import ScriptedModel
 from tests.console.person import Person
 
 PATIENCE_MILLISECONDS = 30_000
-FLAGS = (
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-)
 
 
 @pytest.fixture(scope="package")
@@ -33,10 +27,11 @@ def stack(lab, model):
 # Not for the session: Playwright's event loop would be in the way of other packages' asyncio.
 @pytest.fixture(scope="package")
 def browser():
-    chromium = shutil.which("chromium") or pytest.skip("needs chromium")
+    if not shutil.which("chromium"):
+        pytest.skip("needs chromium")
     expect.set_options(timeout=PATIENCE_MILLISECONDS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
