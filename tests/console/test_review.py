@@ -36,8 +36,8 @@ def test_from_no_repository_to_a_commit_on_a_branch(person, ws):
     person.fill("Name", "work")
     person.answer("Create branch")
     assert ok(ws.get("git"))["branch"] == "work"
-    with person.page.expect_response("**/git/switch"):
-        person.pick("Branch", "main")
+    person.pick("Branch", "main")
+    person.answer("Switch")
     assert ok(ws.get("git"))["branch"] == "main"
 
 

@@ -130,7 +130,6 @@ export function fileDiff({ path, status, diff, sensitivity, note, actions, open 
       h("small.clip.spread", !lines.length && note),
       added > 0 && badge(`+${added}`, "good"),
       removed > 0 && badge(`−${removed}`, "bad"),
-      actions,
     ),
   );
   function draw() {
@@ -140,5 +139,5 @@ export function fileDiff({ path, status, diff, sensitivity, note, actions, open 
   }
   card.addEventListener("toggle", draw);
   draw();
-  return card;
+  return h(".beside", card, actions);
 }

@@ -26,10 +26,14 @@ export function fill(element, ...children) {
 const HIDING = String.raw`[^\P{Cf}\p{Join_Control}]|(?<!\P{ASCII})\p{Join_Control}|\p{Zl}|\p{Zp}`;
 const UNSEEN = new RegExp(String.raw`([^\P{Cc}\t\n]|${HIDING})`, "u");
 const UNSEEN_IN_A_NAME = new RegExp(String.raw`(\p{Cc}|${HIDING})`, "u");
+const MOST_ELEMENTS = 100; // A text of nothing but controls would freeze the page.
 
 function marked(text, pattern) {
   const code = (character) => character.codePointAt(0).toString(16).toUpperCase().padStart(4, "0");
-  return text.split(pattern).map((part, i) => (i % 2 ? h("span.unseen", `U+${code(part)}`) : part));
+  const parts = text.split(pattern);
+  const spelled = parts.map((part, i) => (i % 2 ? `U+${code(part)}` : part));
+  if (parts.length > MOST_ELEMENTS) return spelled.join("");
+  return spelled.map((part, i) => (i % 2 ? h("span.unseen", part) : part));
 }
 
 /** Text that a person has to judge, with whatever could disguise it spelled out. */

@@ -83,7 +83,9 @@ export function ask(title, content, { submit = () => {}, dismiss = "Cancel", ...
       event.preventDefault();
       back();
     };
-    const dialog = h("dialog", { ariaLabel: title, oncancel }, h("h2", title), body);
+    // Browsers close it on a second Escape regardless, and the outcome would go unseen.
+    const onclose = () => dialog.isConnected && dialog.showModal();
+    const dialog = h("dialog", { ariaLabel: title, oncancel, onclose }, h("h2", title), body);
     document.body.append(dialog);
     dialog.showModal();
   });

@@ -1,13 +1,13 @@
-import { fill, h } from "./dom.js";
+import { h } from "./dom.js";
 
-const HEIGHT = 28; // as .rows > * > * in files.css
+const HEIGHT = 28;
 const SPARE = 12;
 
 /** A scrolling list in which only the rows in sight exist. `render(item, index)` makes one. */
 export class Rows {
   items = [];
   #sheet = h("div", { role: "none" });
-  #first = null;
+  #drawn = new Map(); // index → element
 
   constructor(attributes, render) {
     this.render = render;
@@ -18,7 +18,8 @@ export class Rows {
   refresh(items = this.items) {
     this.items = items;
     this.#sheet.style.height = `${items.length * HEIGHT}px`;
-    this.#first = null;
+    this.#drawn.clear();
+    this.#sheet.replaceChildren();
     this.#draw();
   }
 
@@ -35,13 +36,18 @@ export class Rows {
 
   #draw() {
     const first = Math.max(Math.floor(this.element.scrollTop / HEIGHT) - SPARE, 0);
-    if (first === this.#first) return;
-    this.#first = first;
-    this.#sheet.style.paddingTop = `${first * HEIGHT}px`;
-    const shown = this.items.slice(first, first + this.inSight + 2 * SPARE);
-    fill(
-      this.#sheet,
-      shown.map((item, i) => this.render(item, first + i)),
-    );
+    const end = Math.min(first + this.inSight + 2 * SPARE, this.items.length);
+    for (const [index, row] of this.#drawn) {
+      if (index >= first && index < end) continue;
+      row.remove();
+      this.#drawn.delete(index);
+    }
+    for (let index = end - 1; index >= first; index--) {
+      if (this.#drawn.has(index)) continue;
+      const row = this.render(this.items[index], index);
+      Object.assign(row.style, { top: `${index * HEIGHT}px`, height: `${HEIGHT}px` });
+      this.#sheet.insertBefore(row, this.#drawn.get(index + 1) ?? null);
+      this.#drawn.set(index, row);
+    }
   }
 }

@@ -76,7 +76,7 @@ export function shell(signedIn) {
   return h(
     ".shell",
     h("button.button.skip", { onclick: () => main.focus() }, "Skip to content"),
-    h("aside.sidebar", brand(), tenantSwitch(), nav, footer()),
+    h("header.sidebar", brand(), tenantSwitch(), nav, footer()),
     main,
   );
 }

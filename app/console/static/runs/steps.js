@@ -1,7 +1,7 @@
 // What a model said and what its tools did. All of it is text from outside.
 
 import { exact, h } from "../lib/dom.js";
-import { asText } from "../lib/format.js";
+import { asText, count } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { dlpLabels } from "../lib/labels.js";
 import { badge, notice } from "../lib/ui.js";
@@ -20,6 +20,7 @@ const STATUSES = {
 // The arguments that say most about a call, best first.
 const LEADING = ["command", "code", "path", "pattern", "text", "input"];
 const SYMBOLS = {
+  __proto__: null, // The model chooses the name.
   shell_exec: "terminal",
   code_exec: "terminal",
   file_read: "file",
@@ -41,7 +42,11 @@ const entries = (given) =>
 
 /** Every argument in full: `env` or `stdin` can change what a command does. */
 export const argumentsOf = (call) =>
-  entries(call.arguments).map(([name, value]) => block(exact(name), exact(asText(value))));
+  entries(call.arguments).map(([name, value]) => {
+    const text = asText(value);
+    const lines = text.split("\n").length;
+    return block([exact(name), lines > 1 && `, ${count(lines, "line")}`], exact(text));
+  });
 
 export const said = (symbol, text) => h("li.step", h(".emblem", icon(symbol)), h("p.prose", text));
 
@@ -73,7 +78,7 @@ export function stepView(step) {
     h(
       "summary",
       icon("chevron"),
-      h("b.whole", step.name),
+      h("b.clip", step.name),
       h("code.clip.spread", exact(summary.slice(0, 200))),
       dlpLabels(sensitivity),
       outcome,

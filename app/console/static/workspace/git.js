@@ -14,7 +14,6 @@ import {
   markCurrent,
   notice,
   paged,
-  report,
   toast,
 } from "../lib/ui.js";
 import { diffPane } from "./git_diff.js";
@@ -135,11 +134,12 @@ class Panel {
       name ?? "",
       name ?? detached,
     ]);
-    const onchange = ({ target }) =>
-      this.change("switch", { branch: target.value }).catch((error) => {
-        target.value = branch ?? "";
-        report(error);
-      });
+    const onchange = async ({ target }) => {
+      const text = h("p", "The files change at once, also for any agent that is working on them.");
+      const submit = () => this.change("switch", { branch: target.value });
+      await ask(`Switch to ${target.value}?`, text, { action: "Switch", submit });
+      target.value = branch ?? "";
+    };
     const create = () =>
       ask(
         "New branch",
