@@ -37,7 +37,7 @@ def browser():
 @pytest.fixture
 def visitor(browser, stack):
     """Someone who has not signed in."""
-    with browser.new_context(base_url=stack.url) as context:
+    with browser.new_context(base_url=stack.url, reduced_motion="reduce") as context:
         context.set_default_timeout(PATIENCE_MILLISECONDS)
         visitor = Person(context.new_page(), stack.url)
         yield visitor

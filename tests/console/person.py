@@ -42,7 +42,6 @@ class Person:
     def sign_in(self, key):
         headers = {"Authorization": f"Bearer {key}"}
         assert self.page.request.post("/v1/auth/session", headers=headers).ok
-        self.page.goto("about:blank")
 
     def visit(self, place):
         self.page.goto(f"/console#/{place}")

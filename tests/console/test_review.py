@@ -1,5 +1,7 @@
 """The Git panel and snapshots."""
 
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 from tests.console.person import MARKUP
@@ -59,6 +61,25 @@ def test_discarding_takes_only_what_was_listed(person, ws):
     person.answer("Discard")
     assert sorted(path.name for path in ws.root.glob("*.txt")) == ["a.txt", "later.txt"]
     assert (ws.root / "a.txt").read_text() == "one two\n"
+
+
+def test_any_name_is_read_back_from_gits_diff(person, ws):
+    name = st.text(st.sampled_from('ab "\\\n\t\x01\x7f07é日😀\u2028'), min_size=1, max_size=12)
+    paths = "async diff => (await import('/console/lib/patch.js')).byFile(diff).map(f => f.path)"
+    ok(ws.post("git/init"))
+    person.visit("workspaces")
+
+    @settings(max_examples=10)
+    @given(st.sets(name, min_size=5, max_size=20))
+    def check(names):
+        for each in names:
+            (ws.root / each).write_text("\rdiff --git a/x b/x\n")
+        diff = ok(ws.get("git/diff"))["diff"]
+        for each in names:
+            (ws.root / each).unlink()
+        assert sorted(person.page.evaluate(paths, diff)) == sorted(names)
+
+    check()
 
 
 def test_a_long_diff_is_all_there_and_laid_out_only_where_it_is_seen(person, ws):

@@ -113,6 +113,14 @@ function body(lines) {
   return element;
 }
 
+/** One text giving way to another, at an unknown line. */
+export function replacement(went, came) {
+  const lines = (kind, text) => text.split("\n").map((line) => ({ kind, text: line }));
+  const element = body([...lines("removed", went), ...lines("added", came)]);
+  element.classList.add("unnumbered");
+  return element;
+}
+
 /** A file's changes under its name. `note` says what the diff cannot. Drawn when first open. */
 export function fileDiff({ path, status, diff, sensitivity, note, actions, open = true }) {
   const lines = parse(diff ?? "");

@@ -1,6 +1,6 @@
 // Runs down the side and one of them in full: the tenant's, or one workspace's.
 
-import { get } from "../lib/api.js";
+import { get, listWorkspaces } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { ago } from "../lib/format.js";
 import { select } from "../lib/forms.js";
@@ -22,16 +22,17 @@ const FILTERS = [
   ["cancelled", "Cancelled"],
 ];
 
-export const runsPage = (visit) => [
+export const runsPage = async (visit) => [
   h(
     "header.bar.top",
     h("h1", "Agent runs"),
     h("small", "In every workspace that this key reaches."),
   ),
-  runsTab(null, visit),
+  runsTab(null, visit, await listWorkspaces(visit.signal)),
 ];
 
-export function runsTab(workspace, { query, signal }) {
+export function runsTab(workspace, { query, signal }, others = []) {
+  const names = new Map(others.map((each) => [each.workspace_id, each.label]));
   const [side, pane] = [h(".scroll"), h("section.pane", { ariaLabel: "Selected run" })];
   const filter = select("status", FILTERS, "", { ariaLabel: "Status", onchange: () => list() });
   const asked = () => ({
@@ -52,7 +53,12 @@ export function runsTab(workspace, { query, signal }) {
       h("b.clip", run.title),
       h(
         ".meta",
-        h("small.clip", run.parent_run_id && "Delegated · ", ago(run.created_at)),
+        h(
+          "small.clip",
+          run.parent_run_id && "Delegated · ",
+          ago(run.created_at),
+          ` · ${names.get(run.workspace_id) ?? run.agent_name}`,
+        ),
         statusBadge(run.status),
       ),
     );
@@ -89,7 +95,9 @@ export function runsTab(workspace, { query, signal }) {
     [chosen, viewing] = [id, new AbortController()];
     remember({ run: id });
     markCurrent(side, id);
-    load(pane, () => new RunView(id, AbortSignal.any([signal, viewing.signal]), list).open());
+    load(pane, () =>
+      new RunView(id, names, AbortSignal.any([signal, viewing.signal]), list).open(),
+    );
   }
 
   async function start() {

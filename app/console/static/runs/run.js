@@ -1,6 +1,6 @@
 // One run, as it goes on.
 
-import { get, post } from "../lib/api.js";
+import { can, get, post } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { follow } from "../lib/events.js";
 import { ago } from "../lib/format.js";
@@ -22,8 +22,9 @@ export class RunView {
   connection = h("span");
   steps = new Map();
 
-  constructor(id, signal, onchange) {
-    Object.assign(this, { url: `/v1/runs/${encodeURIComponent(id)}`, signal, onchange });
+  /** `names` maps workspaces' ids to the names to show. */
+  constructor(id, names, signal, onchange) {
+    Object.assign(this, { url: `/v1/runs/${encodeURIComponent(id)}`, names, signal, onchange });
   }
 
   async open() {
@@ -36,8 +37,10 @@ export class RunView {
       this.draw(run);
       cursor = run.next_cursor;
     } while (cursor);
-    if (this.active) requestAnimationFrame(() => this.scrollToEnd());
-    this.watch();
+    if (this.active) {
+      requestAnimationFrame(() => this.scrollToEnd());
+      this.watch();
+    }
     return [this.bar, this.scroller];
   }
 
@@ -46,7 +49,7 @@ export class RunView {
   }
 
   async watch() {
-    if (this.watching || !this.active) return;
+    if (this.watching) return;
     this.watching = true;
     try {
       for await (const { name, data } of follow(`${this.url}/events`, this.signal)) {
@@ -64,8 +67,9 @@ export class RunView {
   }
 
   async refresh() {
-    const run = await get(this.url, { limit: 1 }, this.signal);
-    this.keepingEnd(() => this.draw(run));
+    const asked = (this.latest = get(this.url, { limit: 1 }, this.signal));
+    const run = await asked;
+    if (asked === this.latest) this.keepingEnd(() => this.draw(run));
   }
 
   async steer(verb, body) {
@@ -111,17 +115,25 @@ export class RunView {
         () => this.steer("cancel"),
         "Keep it running",
       );
-    const review = (tab, text) =>
-      h("a.button", { href: link(`workspaces/${workspace_id}/${tab}`) }, text);
+    const place = (tab) => link(`workspaces/${workspace_id}/${tab}`);
+    const open = workspace_id && !run.content_withheld && can("read");
+    const name = this.names.get(workspace_id);
     fill(
       this.bar,
       h("h2.clip", run.agent_name),
       statusBadge(status),
       this.connection,
-      h("small.spread", "Started ", ago(run.created_at)),
+      h(
+        "small.spread",
+        "Started ",
+        ago(run.created_at),
+        name && [" in ", h("a", { href: place("files") }, name)],
+      ),
       this.active
         ? button("Cancel run", cancel, { kind: "wary" })
-        : status !== "completed" && button("Resume", () => this.steer("resume")),
+        : status !== "completed" &&
+            !run.parent_run_id &&
+            button("Resume", () => this.steer("resume")),
     );
     fill(
       this.foot,
@@ -136,12 +148,11 @@ export class RunView {
               said("agent", status === "queued" ? "Waiting for a worker…" : "Working…"),
             ),
       !this.active &&
-        workspace_id &&
-        !run.content_withheld &&
+        open &&
         h(
           ".actions.indented",
-          review("git", "Review the changes"),
-          review("snapshots", "Undo from a snapshot"),
+          h("a.button", { href: place("git") }, "Review the changes"),
+          can("review") && h("a.button", { href: place("snapshots") }, "Undo from a snapshot"),
         ),
     );
   }
@@ -180,9 +191,14 @@ export class RunView {
       h(".values", argumentsOf(pending)),
       h(
         "footer.actions",
-        approve,
+        can("execute") && approve,
         button("Reject", reject),
-        h("small", "The run goes on with your key's scopes."),
+        h(
+          "small",
+          can("execute")
+            ? "The run goes on with your key's scopes."
+            : "Approving needs the scope workspace:execute.",
+        ),
       ),
     );
   }

@@ -1,5 +1,6 @@
 // What a model said and what its tools did. All of it is text from outside.
 
+import { replacement } from "../lib/diff.js";
 import { exact, h } from "../lib/dom.js";
 import { asText, count } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
@@ -15,6 +16,8 @@ const STATUSES = {
   failed: ["Failed", "bad"],
   rejected: ["Rejected", "bad"],
   cancelled: ["Cancelled", "plain"],
+  timeout: ["Timed out", "bad"],
+  out_of_memory: ["Out of memory", "bad"],
   unknown: ["Outcome unknown", "warn"],
 };
 // The arguments that say most about a call, best first.
@@ -59,41 +62,42 @@ export function stepView(step) {
     return Object.assign(view, { hidden: !step.content && !step.truncated });
   }
   const { sensitivity, ...result } = step.result ?? {};
-  const ran = "exit_code" in result;
-  const bad = ran && result.exit_code !== 0;
-  const outcome = bad
-    ? badge(
-        result.status === "exited"
-          ? `Exit ${result.exit_code}`
-          : result.status.replaceAll("_", " "),
-        "bad",
-      )
-    : statusBadge(step.status);
+  const edited = step.name === "file_edit" && step.status === "completed";
   const [[, leading] = ["", ""], ...others] = entries(step.arguments);
-  const summary = asText(leading);
-  const saidInFull = !others.length && summary.length < 60 && !summary.includes("\n");
-  const card = h(
-    "details.card.change",
-    { open: ran || Boolean(step.error) },
-    h(
-      "summary",
-      icon("chevron"),
-      h("b.clip", step.name),
-      h("code.clip.spread", exact(summary.slice(0, 200))),
-      dlpLabels(sensitivity),
-      outcome,
-    ),
-    h(
-      ".values",
-      !saidInFull && argumentsOf(step),
-      ran ? output(result) : step.result && block("result", result.content ?? asText(result)),
-      step.error && notice("bad", step.error.message),
-    ),
+  const gist = asText(leading);
+  const saidInFull = !others.length && gist.length < 60 && !gist.includes("\n");
+  const summary = h(
+    "summary",
+    icon("chevron"),
+    h("b.clip", step.name),
+    h("code.clip.spread", exact(gist.slice(0, 200))),
+    dlpLabels(sensitivity),
+    outcome(step),
   );
-  return h("li.step", h(".emblem.plain", icon(SYMBOLS[step.name] ?? "settings")), card);
+  const details = edited
+    ? replacement(step.arguments.old_text, step.arguments.new_text)
+    : h(
+        ".values",
+        !saidInFull && argumentsOf(step),
+        step.result && output(result),
+        step.error && notice("bad", step.error.message),
+      );
+  const open = edited || "exit_code" in result || "error" in step;
+  const emblem = h(".emblem.plain", icon(SYMBOLS[step.name] ?? "settings"));
+  return h("li.step", emblem, h("details.card.change", { open }, summary, details));
+}
+
+/** A call can complete while its command fails. */
+function outcome({ status, result }) {
+  if (result?.status === "exited" && result.exit_code)
+    return badge(`Exit ${result.exit_code}`, "bad");
+  return statusBadge(
+    ["timeout", "out_of_memory"].includes(result?.status) ? result.status : status,
+  );
 }
 
 function output(result) {
+  if (!("stdout" in result)) return block("result", asText(result.content ?? result));
   const streams = ["stdout", "stderr"].filter((name) => result[name]);
   if (!streams.length) return h("small", "No output.");
   return streams.map((name) =>
