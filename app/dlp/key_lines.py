@@ -1,12 +1,9 @@
 """Following a private key through lines of output, whatever grep, diff or a logger put in front."""
 
-import re
-
 from app.dlp import scanner
 from app.dlp.rules import KEY_BEGINS, KEY_ENDS, PRIVATE_KEY
 
 _LINES_BEFORE_MATERIAL = 5  # an encrypted key has headers and a blank line first
-_MARKER = re.compile(rb"PRIVATE KEY|Private-Lines: ")
 _MATERIAL = r"[A-Za-z0-9+/]{40}"
 _LAST_MATERIAL = r"(?:^|[\s:\"'+-])(?:[A-Za-z0-9+/=]{4})+(?:\\n)?[\"',\s]*$|[A-Za-z0-9+/]{8}|=\s*$"
 _ONLY_MATERIAL = r"^[A-Za-z0-9+/]+=*\s*$"
@@ -14,6 +11,10 @@ _ONLY_MATERIAL = r"^[A-Za-z0-9+/]+=*\s*$"
 
 def _has(pattern: str, line: bytes) -> bool:
     return bool(scanner.compiled(pattern).search(line))
+
+
+def _marked(data: bytes) -> bool:
+    return _has("PRIVATE KEY", data) or _has("Private-Lines: ", data)
 
 
 class KeyLines:
@@ -24,7 +25,7 @@ class KeyLines:
         self._was_full = False  # whether the line before was, so that a short last one may follow
 
     def concern(self, data: bytes) -> bool:
-        return bool(self._expected or self._inside or _MARKER.search(data))
+        return bool(self._expected or self._inside or _marked(data))
 
     def among(self, lines: list[bytes]) -> list[int]:
         """The numbers of those that belong to a key."""
@@ -62,7 +63,7 @@ class KeyLines:
         """A key whose beginning was cut off, by `tail` or by the limit on output."""
         start = end
         while start and _has(f"{_MATERIAL}|{_ONLY_MATERIAL}", lines[start - 1]):
-            if _MARKER.search(lines[start - 1]):
+            if _marked(lines[start - 1]):
                 break
             start -= 1
         if start < end:

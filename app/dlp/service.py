@@ -53,8 +53,11 @@ def _screen(workspace: Workspace, read: scanner.Reader) -> Sensitivity | None:
         return None
     denying = workspace.dlp_mode == "deny"
     tally = scanner.Tally()
-    for rule, _ in scanner.find(read, tally.wants):
+    named: set[Rule] = set()  # A refusal gives no counts, so one finding of each rule is enough.
+    for rule, _ in scanner.find(read, lambda rule: rule not in named and tally.wants(rule)):
         tally.add(rule)
+        if denying and _refused(rule):
+            named.add(rule)
         if denying and rule is NUL_BYTE:
             break  # The answer is settled, and such a file may be gigabytes long.
     found = tally.sensitivity()
