@@ -1,6 +1,9 @@
 import asyncio
 import json
+import subprocess
+import sys
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import httpx
 import httpx2
@@ -179,3 +182,10 @@ def test_pages_of_other_origins_are_refused(lab, own_stack):
         {"Origin": "http://rebound.example", "Host": "rebound.example"},
     ):
         refused(ws.post("mcp", json=message("ping"), headers=headers), 403, "origin_forbidden")
+
+
+def test_the_documented_example_runs(ws):
+    example = Path("docs/mcp.md").read_text().split("```python")[1].split("```")[0]
+    env = {"PADDOCK_URL": ws.api.stack.url, "PADDOCK_WORKSPACE_ID": ws.id}
+    env["PADDOCK_API_KEY"] = ws.api.key
+    assert subprocess.check_output([sys.executable, "-c", example], env=env) == b"hello\n\n"
