@@ -18,19 +18,22 @@ class ImportQuery(Schema):
 class ExportQuery(Schema):
     path = fields.String(load_default="", metadata=described("A folder. Default: the root."))
     format = fields.String(load_default="tar.gz", validate=validate.OneOf(get_args(Format)))
-    exclude = fields.List(
+    # A schema has attributes of its own named `exclude` and `partial`.
+    patterns = fields.List(
         fields.String(validate=validate.Length(max=500)),
+        data_key="exclude",
         load_default=list,
         validate=validate.Length(max=100),
         metadata=described("Patterns as in .gitignore. Repeat it, or separate them with commas."),
     )
-    partial = fields.Boolean(
+    in_part = fields.Boolean(
+        data_key="partial",
         load_default=False,
         metadata=described("Leave out what DLP withholds or cannot be read, and send the rest."),
     )
 
 
-class SkippedSchema(Schema):
+class NotImportedSchema(Schema):
     path = fields.String(required=True)
     reason = fields.String(required=True)
 
@@ -40,5 +43,5 @@ class ImportedSchema(Schema):
     path = fields.String(required=True)
     entries = fields.Integer(required=True)
     bytes = fields.Integer(required=True)
-    skipped = fields.List(fields.Nested(SkippedSchema), metadata=described("The first 100."))
+    skipped = fields.List(fields.Nested(NotImportedSchema), metadata=described("The first 100."))
     skipped_count = fields.Integer(required=True)

@@ -66,6 +66,7 @@ class Survey:
     links: Counter[int] = field(default_factory=Counter)  # by inode, the names not met
     sensitivity: dlp.Sensitivity | None = None
     _linked: dict[str, int] = field(default_factory=dict)
+    _uid: int = field(default_factory=os.geteuid)
     _classes: set[str] = field(default_factory=set)
 
     def take(self, root: int) -> None:
@@ -83,7 +84,8 @@ class Survey:
                 continue
             if fault:
                 self.left_out[entry.path] = fault
-            self.budget.spend(0 if fault or not _is_file(entry) else entry.status.st_size)
+            sent = not fault and stat.S_ISREG(entry.status.st_mode)
+            self.budget.spend(entry.status.st_size if sent else 0)
         if walk.stopped:
             raise too_many_entries()
         self.left_out |= dict.fromkeys(walk.unreadable, _UNREADABLE)
@@ -110,17 +112,19 @@ class Survey:
         path, status = entry.path[self.selection.cut :], entry.status
         if too_long(path):
             return "has too long a path"
-        is_link = stat.S_ISLNK(status.st_mode)
         if self.kind == "zip" and _NOT_UTF8.search(path):
             return "has a name that is not UTF-8, which a tar can hold but a zip cannot"
-        if not _is_file(entry):
-            return None if is_link or stat.S_ISDIR(status.st_mode) else _SPECIAL
+        if not stat.S_ISREG(status.st_mode):
+            return (
+                None if stat.S_ISLNK(status.st_mode) or stat.S_ISDIR(status.st_mode) else _SPECIAL
+            )
         if status.st_nlink > 1:
             self._linked[entry.path] = inode = status.st_ino
             self.links[inode] = self.links.get(inode, status.st_nlink) - 1
         if self.sensitivity is not None:
             return self._screen(entry)
-        return None if os.access(entry.name, os.R_OK, dir_fd=entry.folder) else _UNREADABLE
+        own = status.st_uid == self._uid and status.st_mode & stat.S_IRUSR
+        return None if own or os.access(entry.name, os.R_OK, dir_fd=entry.folder) else _UNREADABLE
 
     def _screen(self, entry: Entry) -> str | None:
         workspace = self.selection.workspace
@@ -142,7 +146,3 @@ class Survey:
 
 def open_here(folder: int, name: str) -> int:
     return os.open(name, beneath.READ_FLAGS | os.O_NOFOLLOW, dir_fd=folder)
-
-
-def _is_file(entry: Entry) -> bool:
-    return stat.S_ISREG(entry.status.st_mode)

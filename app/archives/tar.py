@@ -160,7 +160,8 @@ def write(members: Iterable[Member]) -> Iterator[bytes]:
 
 def _header(member: Member) -> bytes:
     path = f"{member.name}/" if member.kind == "folder" else member.name
-    name, target, flag = os.fsencode(path), os.fsencode(member.target), _TYPES[member.kind]
+    name, flag = os.fsencode(path), _TYPES[member.kind]
+    target = os.fsencode(member.target) if member.target else b""
     mtime, prefix = int(member.mtime), b""
     if len(name) > 100 and (slash := name.find(b"/", -101, -1)) > 0:
         prefix, name = name[:slash], name[slash + 1 :]

@@ -68,17 +68,17 @@ class Unpacker:
 
     def _placed(self, name: str) -> str:
         """Where an entry goes. As in tar, a leading `./` counts as a component."""
-        parts = name.split("/")
+        # Most archives begin every name so, and this spares them the slow way below.
+        parts = (name if self.strip else name.removeprefix("./")).split("/")
         if ".." in parts or name.startswith("/") or DRIVE.match(name):
             raise _refused(name, "would land outside the folder")
         if "\0" in name:
             raise _refused(name, "has a NUL in its name")
         if self.strip or "" in parts or "." in parts:
             parts = [part for part in [*filter(None, parts)][self.strip :] if part != "."]
-            name = "/".join(parts)
-        if len(name) * 4 > MAX_NAME_BYTES and too_long(name):
+        if too_long(path := "/".join(parts)):
             raise _refused(name, "has too long a name")
-        return name
+        return path
 
     def _skip(self, member: Member, reason: str) -> None:
         if member.kind != "folder":
@@ -167,6 +167,8 @@ class Unpacker:
 
 
 def too_long(path: str) -> bool:
+    if len(path) <= MAX_NAME_BYTES and path.isascii():
+        return False
     raw = os.fsencode(path)
     return len(raw) > MAX_PATH_BYTES or max(map(len, raw.split(b"/"))) > MAX_NAME_BYTES
 

@@ -28,8 +28,8 @@ _BYTES = {
 def export(query: dict[str, Any], workspace: Workspace) -> Response:
     """Export a folder"""
     kind = query["format"]
-    exclude = [pattern for listed in query["exclude"] for pattern in listed.split(",")]
-    ready = exporting.prepare(workspace, query["path"], kind, exclude, query["partial"])
+    exclude = [pattern for listed in query["patterns"] for pattern in listed.split(",")]
+    ready = exporting.prepare(workspace, query["path"], kind, exclude, query["in_part"])
     headers = transfer.attachment_headers(ready.filename, ready.survey.sensitivity)
     headers[LEFT_OUT_HEADER] = str(len(ready.survey.left_out))
     return Response(_body(ready), headers=headers, content_type=formats.MEDIA_TYPES[kind])
