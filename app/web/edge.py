@@ -1,6 +1,8 @@
 """Where errors become HTTP, and every answer gets its protective headers."""
 
 import logging
+import time
+from contextlib import suppress
 
 from flask import Flask, Response, g, jsonify, request
 from werkzeug.exceptions import HTTPException
@@ -19,6 +21,7 @@ _HEADERS = (
     ("Cache-Control", "no-store"),
     ("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox"),
 )
+_DISCARD_SECONDS = 5
 _PLAIN_MESSAGES = {404: "No such route. /docs lists them."}
 
 
@@ -27,6 +30,7 @@ def install(app: Flask) -> None:
     app.register_error_handler(HTTPException, _http_error)
     app.register_error_handler(Exception, _fault)
     app.after_request(_protect)
+    app.after_request(_discard_refused_body)
     app.after_request(_summarise)
 
 
@@ -65,6 +69,28 @@ def _fault(error: Exception) -> tuple[Response, int]:
 def _protect(response: Response) -> Response:
     present = {name for name, _ in response.headers}
     response.headers.extend(header for header in _HEADERS if header[0] not in present)
+    return response
+
+
+def _discard_refused_body(response: Response) -> Response:
+    """Once a refusal is sent, let a known caller finish sending.
+
+    gunicorn would drop the connection unannounced, and the caller would see a reset in place of
+    this answer, or of the next.
+    """
+    if response.status_code < 400 or "caller" not in g or "gunicorn.socket" not in request.environ:
+        return response
+    body, connection = request.environ["wsgi.input"], request.environ["gunicorn.socket"]
+
+    @response.call_on_close
+    def discard() -> None:
+        deadline = time.monotonic() + _DISCARD_SECONDS
+        with suppress(OSError):
+            connection.settimeout(_DISCARD_SECONDS)
+            while time.monotonic() < deadline and body.read(2**14):
+                pass
+            connection.settimeout(None)
+
     return response
 
 
