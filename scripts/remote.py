@@ -1,6 +1,8 @@
 """What `paddock exec` and `paddock shell` share. They go through the API, from any machine."""
 
+import codecs
 import os
+import select
 import signal
 import sys
 import threading
@@ -66,6 +68,16 @@ def in_background(work: Callable[..., object], *arguments: Any) -> None:
     threading.Thread(target=run, daemon=True).start()
 
 
+def input_pieces(errors: str) -> Iterator[str]:
+    """A pipe takes each whole or not at all, so one that was refused can be sent again."""
+
+    def read() -> bytes:
+        select.select([0], [], [])  # Node, for one, leaves its children's streams non-blocking.
+        return os.read(0, select.PIPE_BUF - 3)  # Three bytes of a character may be left over.
+
+    return codecs.iterdecode(iter(read, b""), "utf-8", errors)
+
+
 def relay_output(running: Command) -> tuple[int, bool]:
     """The exit code for this program, and whether all output arrived."""
     whole = True
@@ -92,6 +104,7 @@ def _notice(message: str) -> None:
 def _write(fd: int, data: bytes) -> None:
     try:
         while data:
+            select.select([], [fd], [])
             data = data[os.write(fd, data) :]
     except BrokenPipeError:
         sys.exit(128 + signal.SIGPIPE)

@@ -1,8 +1,5 @@
 """paddock exec"""
 
-import codecs
-import os
-import select
 import shlex
 import signal
 import sys
@@ -14,10 +11,6 @@ import click
 from app.client import Command, errors
 from app.client.sessions import Options
 from scripts import remote
-
-# A pipe takes this much whole or not at all, so a piece that was refused can be sent again.
-# Up to three bytes of a character may be left over from the piece before.
-_PIECE_BYTES = select.PIPE_BUF - 3
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -65,9 +58,8 @@ def _interrupt(running: Command) -> None:
 
 
 def _relay_input(running: Command, not_text: threading.Event) -> None:
-    pieces = iter(lambda: os.read(0, _PIECE_BYTES), b"")
     try:
-        for text in codecs.iterdecode(pieces, "utf-8"):
+        for text in remote.input_pieces("strict"):
             _send(running, text)
     except UnicodeDecodeError:
         not_text.set()

@@ -1,6 +1,5 @@
 """paddock shell"""
 
-import codecs
 import os
 import shutil
 import signal
@@ -53,7 +52,7 @@ def _raw_terminal() -> Iterator[None]:
 
 
 def _relay_keys(running: Command) -> None:
-    for text in codecs.iterdecode(iter(lambda: os.read(0, 4096), b""), "utf-8", "replace"):
+    for text in remote.input_pieces("replace"):
         # As on any terminal, what finds no room is dropped, and later keys still work.
         with suppress(errors.PaddockError):
             running.send(text)

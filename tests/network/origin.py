@@ -55,10 +55,10 @@ class _Handler(BaseHTTPRequestHandler):
 class Origin(ThreadingHTTPServer):
     request_queue_size = 1024
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, address="127.0.0.1"):
+        super().__init__((address, 0), _Handler)
         self.seen, self.status = [], 200
-        self.host = f"127.0.0.1:{self.server_port}"
+        self.host = f"{address}:{self.server_port}"
         self.url = f"http://{self.host}"
 
     def __enter__(self):

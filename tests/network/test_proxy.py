@@ -7,7 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from app import sandbox
 from sandboxd.egress.proxy import AUDITED_PER_MINUTE, WORKSPACE_CONNECTIONS
+from sandboxd.protocol.commands import Command, Exec, Policy, Result
 from scripts.lab.processes import free_port, wait_for
 from tests.network.origin import Origin
 from tests.support.api import ok, refused
@@ -59,6 +61,16 @@ def test_the_proxy_is_the_only_way_out(ws, online, origin):
     assert online.sh(f"curl -sS --noproxy '*' {origin.url}")["exit_code"] == 7
     assert origin.seen == []
     assert online.out(f"curl -sS {origin.url}") == "hello"
+
+
+@one_database
+def test_the_operators_list_holds_whatever_sandboxd_is_told(api, ws, origin):
+    with Origin("127.0.0.2") as other:
+        claimed = (origin.host, other.host)
+        policy = Policy(api.tenant_id, ws.id, "native", "rw", allowed_hosts=claimed)
+        result = sandbox.call(Exec(policy, Command(f"curl -s {origin.url} {other.url}")), Result)
+    assert result.stdout.startswith(f"hello{other.host} is not allowed".encode())
+    assert b"PADDOCK_ALLOWED_HOSTS" in result.stdout and other.seen == []
 
 
 @one_database

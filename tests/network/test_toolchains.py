@@ -1,7 +1,9 @@
 """The operator's toolchains, a workspace's caches, and a command's whole environment."""
 
+import os
 import re
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from sandboxd.backends.native.toolchains import Toolchains
 from sandboxd.config import Config
 from sandboxd.host import ConfigurationError
 from tests.support.api import ADMIN, refused
+from tests.support.daemon import Daemon, frame, reply
 
 pytestmark = pytest.mark.one_database
 
@@ -87,11 +90,26 @@ def test_a_narrower_view_has_another_cache_and_a_read_only_one_none(ws):
 def test_a_purge_removes_the_cache(api, ws, stack):
     ws.out("mkdir /cache/closed && chmod 0 /cache/closed /cache")
     cache = stack.storage / ".caches" / ws.id
-    assert cache.stat().st_uid == stack.storage.stat().st_uid
+    assert cache.exists()
     ws.revoke()
     purge = stack.cli("workspaces", "purge", "--tenant", api.tenant_id, "--workspace-id", ws.id)
     assert purge.returncode == 0, purge.stderr
     assert not cache.exists()
+
+
+@pytest.mark.needs_root
+def test_a_root_sandboxd_makes_the_cache_the_services_own(lab):
+    with ExitStack() as cleanup:
+        daemon = Daemon(lab, cleanup, PADDOCK_SERVICE_USER="65534")
+        os.seteuid(65534)
+        try:
+            connection = cleanup.enter_context(daemon.connect())
+        finally:
+            os.seteuid(0)
+        connection.sendall(frame(daemon.exec_message("touch /cache/note")))
+        assert reply(connection)["exit_code"] == 0
+    made = [caches := daemon.storage / ".caches", *caches.rglob("*")]
+    assert [path.stat().st_uid for path in made] == [65534] * 4
 
 
 def test_a_link_in_the_caches_place_is_not_followed(ws, stack, tmp_path):

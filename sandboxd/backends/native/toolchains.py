@@ -29,7 +29,7 @@ class Toolchains:
         for entry in path:
             if not any(paths.within(entry, folder) for folder in (*shown, *links, *own)):
                 raise ConfigurationError(
-                    f"PADDOCK_TOOLCHAIN_PATH: commands cannot see {entry}. Add it, or a folder "
+                    f"PADDOCK_TOOLCHAIN_PATH: commands cannot see {entry!r}. Add it, or a folder "
                     "that holds it, to PADDOCK_TOOLCHAIN_FOLDERS."
                 )
         self._env["PATH"] = ":".join([*path, policy.ENVIRONMENT["PATH"]])
@@ -55,7 +55,7 @@ def _real_folder(config: Config, folder: str) -> str:
         fault = f"overlaps {covered}, which is a command's own"
     else:
         return real
-    raise ConfigurationError(f"PADDOCK_TOOLCHAIN_FOLDERS: {folder} {fault}. Name another.")
+    raise ConfigurationError(f"PADDOCK_TOOLCHAIN_FOLDERS: {folder!r} {fault}. Name another.")
 
 
 def _clash(folder: str) -> str | None:

@@ -23,7 +23,7 @@ from scripts.lab.lab import Lab
 from scripts.lab.mirror import Mirror
 from scripts.lab.projects import Project
 
-_ROUNDS = 5
+_ROUNDS = 3
 _DOWNLOAD_BYTES = 200_000_000
 _KEPT = Path.home() / ".cache/paddock-bench/projects"
 _PYTHON_PACKAGES = ("markupsafe==3.0.2", "pytest==8.3.5", "trio==0.29.0", "flit_core==3.12.0")
