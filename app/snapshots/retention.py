@@ -57,7 +57,9 @@ def make_room(store: Store, now: datetime) -> None:
     snapshots, sizes = store.catalogue.snapshots, store.objects.sizes()
     going = expendable(snapshots, now)
     ids = {snapshot.id for snapshot in going}
-    live = _objects_of(store, [s for s in snapshots if s.id not in ids], set())
+    staying = [snapshot for snapshot in snapshots if snapshot.id not in ids]
+    # The wreck that a restore saved is not counted, or it would stop the work that follows.
+    live = _objects_of(store, [s for s in staying if s.trigger != "restore"], set())
     size = sum(sizes.get(name, 0) for name in live)
     if size > limits().store_bytes:
         raise store_full()
@@ -69,6 +71,7 @@ def make_room(store: Store, now: datetime) -> None:
         live |= more
         going.pop()
     forget(store, going)
+    live |= _objects_of(store, staying, live)
     _sweep(store, live, 0)
 
 

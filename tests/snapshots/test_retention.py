@@ -77,6 +77,19 @@ def test_older_ones_make_room_and_the_rest_stay_whole(ws, limit):
         assert (ws.root / "f").read_bytes() == contents[snapshot]
 
 
+def test_a_restore_that_overfills_the_store_stops_no_work(ws, limit):
+    workspace = served(ws)
+    limit(PADDOCK_SNAPSHOT_STORE_BYTES=1_000_000)
+    _churn(ws, 400_000)
+    good, wreck = service.take(workspace)["snapshot_id"], _churn(ws, 900_000)
+    undo = service.restore(workspace, good)["undo_snapshot_id"]
+    _churn(ws)
+    auto.before_start(workspace)
+    assert len(_ids(ws)) == 3
+    restore(ws, undo)
+    assert (ws.root / "f").read_bytes() == wreck
+
+
 def test_clean_up_frees_what_expired_and_keeps_the_newest(ws):
     served(ws)
     for _ in range(3):
