@@ -76,8 +76,9 @@ def _members(stream: BinaryIO) -> Iterator[Member]:
             pass
     # Reading on makes a decompressor verify its checksum.
     while rest := stream.read(CHUNK):
-        if rest.strip(b"\0"):
-            raise damaged("there is more after its end")
+        zeros = len(rest) - len(rest.lstrip(b"\0"))
+        if _adds_up(rest[zeros : zeros + BLOCK]):
+            raise damaged("another archive follows its end")
 
 
 def _extension(stream: BinaryIO, flag: bytes, size: int) -> dict[bytes, bytes]:

@@ -50,6 +50,8 @@ class Unpacker:
             raise Invalid("Nothing of this archive is left to import. Lower strip_components.")
 
     def _add(self, member: Member) -> None:
+        if member.name == "/":  # Dropbox's zips list their own root so.
+            return
         path = self._placed(member.name)
         if member.kind == "special":
             raise _refused(member.name, "is a device, a FIFO or another special file")

@@ -31,7 +31,8 @@ class OutputFilter:
         if self._mode == "off":
             return text
         data = self._held + text.encode()
-        cut = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
+        cut = data.rfind(b"\n") + 1
+        cut = data.rfind(b"\r", cut, -1) + 1 or cut  # A progress bar ends its lines so.
         self._held = data[cut:]
         passed = self._lines(data[:cut])
         if len(self._held) > LONGEST_HELD:

@@ -78,6 +78,7 @@ def test_zips_from_windows_and_macos(ws):
     }.items():
         ok(put(ws, data, path=name))
         assert os.listdir(ws.root / name) == [name]
+    assert ok(put(ws, zip_of({"/": b"", "a": b""}), path="dropbox"))["entries"] == 1
     finder = zip_of({"app/a": b"a", "__MACOSX/app/._a": b"\0\5\x16\7"})
     assert ok(put(ws, finder, path="mac", strip_components=1))["skipped_count"] == 1
     assert os.listdir(ws.root / "mac") == ["a"]
@@ -198,8 +199,11 @@ def test_an_upload_that_breaks_off_leaves_nothing(api):
     with socket.create_connection((address.hostname, address.port)) as connection:
         connection.sendall(f"{head}Content-Length: {len(data)}\r\n\r\n".encode() + data[:1_000_000])
         wait_for(lambda: leftovers(ws), 30)
+        (staging,) = leftovers(ws)
     wait_for(lambda: not leftovers(ws), 30)
+    (staging / "what a crash would leave").mkdir(parents=True)
     ok(put(ws, data))
+    assert set(tree(ws.root)) == {"good.txt", "big"}
 
 
 def test_limits_hold_both_ways(lab, own_stack):
