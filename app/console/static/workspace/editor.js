@@ -6,6 +6,8 @@ import { confirm } from "../lib/forms.js";
 import { button, toast } from "../lib/ui.js";
 import { draftOf, keepDraft } from "./drafts.js";
 
+const LINE_HEIGHT = 20;
+
 /** A text area with line numbers. */
 export function textView(text, label) {
   const numbers = h("pre", { ariaHidden: true });
@@ -16,16 +18,23 @@ export function textView(text, label) {
     wrap: "off",
     ariaLabel: label,
   });
-  let lines = 0;
+  let lines;
+  // Only the numbers in sight: all of them would take as long to lay out as the text.
   function number() {
-    const now = area.value.split("\n").length;
-    if (now !== lines)
-      fill(numbers, Array.from({ length: (lines = now) }, (_, i) => i + 1).join("\n"));
+    const first = Math.floor(area.scrollTop / LINE_HEIGHT);
+    const length = Math.min(Math.ceil(screen.height / LINE_HEIGHT) * 2, lines - first);
+    fill(numbers, Array.from({ length }, (_, i) => first + i + 1).join("\n"));
+    numbers.style.translate = `0 ${first * LINE_HEIGHT - area.scrollTop}px`;
   }
-  area.addEventListener("input", number);
-  area.addEventListener("scroll", () => (numbers.scrollTop = area.scrollTop));
+  function recount() {
+    lines = area.value.split("\n").length;
+    numbers.style.width = `calc(${String(lines).length}ch + 20px)`;
+    number();
+  }
+  area.addEventListener("input", recount);
+  area.addEventListener("scroll", number);
   area.setSelectionRange(0, 0);
-  number();
+  recount();
   return { area, element: h(".editor", numbers, area) };
 }
 
@@ -45,7 +54,8 @@ export function editor(workspace, file, { onchange, onclose }) {
   // A draft goes on from the version that it began with, so that a change since then is noticed.
   const base = draft?.base ?? file;
   const { area, element } = textView(draft?.text ?? file.content, "File content");
-  const content = () => area.value.replaceAll("\n", lineEnds(base.content)[0] ?? "\n");
+  const [lineEnd = "\n"] = lineEnds(base.content);
+  const content = () => area.value.replaceAll("\n", lineEnd);
   const controls = h(".actions", button("Edit", begin, { symbol: "edit" }));
 
   function begin() {

@@ -64,9 +64,9 @@ export function rules(workspace) {
 
 const LISTS = ["allow_subpaths", "allowed_hosts", "read_only_folders"];
 const AUTOMATIC = [
-  ["", "Where commands can write"],
-  ["true", "Always"],
-  ["false", "Never"],
+  ["", "Default: on where commands can write"],
+  ["true", "On"],
+  ["false", "Off"],
 ];
 
 /** The fields for `now`: a stored workspace, or the defaults of a new one of its `kind`. */
