@@ -32,14 +32,14 @@ def settle(
 ) -> Brief:
     config = agent.config
     mode = modes.find(workspace, config["mode"]) if config["mode"] else modes.Mode("", "")
-    limits = [config["tools"], mode.tools, parent and parent.tools]
+    limits = [config["tools"], mode.tools, parent.tools if parent else None]
     tools = [
         tool.name
         for tool in registry.all_tools().values()
         if all(limit is None or tool.name in limit for limit in limits)
         and (tool.scope == Scope.READ or not mode.read_only)
     ]
-    parts = [workspace and _IN_A_WORKSPACE, config["instructions"], mode.prompt]
+    parts = [_IN_A_WORKSPACE if workspace else "", config["instructions"], mode.prompt]
     system = "\n\n".join(filter(None, parts))
     if workspace:
         dlp.screen(workspace, f"{system}\n{text}".encode())

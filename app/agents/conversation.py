@@ -24,12 +24,14 @@ class Conversation:
         self.unanswered: deque[dict[str, Any]] = deque()  # calls
         self.answer: dict[str, Any] | None = None  # the model's last step, if it called nothing
         self._results: deque[Message] = deque()
-        self._characters = 0
+        self._characters = 0  # of the messages
+        self.size = 0  # of the steps, with all that the messages leave out
         for role, text in (("system", brief.system), ("user", brief.input)):
             if text:
                 self._append({"role": role, "content": masked(workspace, text)})
 
     def add(self, kind: str, data: dict[str, Any]) -> None:
+        self.size += len(_json(data))
         if kind == "model":
             self.unanswered = deque(data["tool_calls"])
             self.answer = None if self.unanswered else data

@@ -30,7 +30,7 @@ _RUN = select(Run).where(*_MINE)
 _BEGIN = update(Run).where(*_MINE).values(status=RunStatus.RUNNING, updated_at=bindparam("at"))
 _STEPS = (
     select(Step)
-    .where(Step.tenant_id == bindparam("tenant"), Step.run_id == bindparam("run"))
+    .where(Step.tenant_id == bindparam("tenant"), Step.run_id == bindparam("run"), ~Step.discarded)
     .order_by(Step.number)
 )
 _COLUMNS = Step.__table__.columns
@@ -86,13 +86,13 @@ class Journal:
     def run(self) -> db.Row:
         return self._one(_RUN)
 
-    def begin(self) -> list[db.Row]:
-        """Mark the run as running, and return all its steps."""
+    def begin(self, run: db.Row) -> list[db.Row]:
+        """Mark the run as running, and return the steps of its conversation."""
         steps = list(db.read(self.tenant_id, _STEPS, self._mine))
         # Second, so that none of those steps can be a later leg's.
         if not db.write(self.tenant_id, _BEGIN, self._mine | {"at": now()}):
             raise Superseded
-        self.last_number = steps[-1].number if steps else 0
+        self.last_number = max(steps[-1].number if steps else 0, run.counted_from)
         return steps
 
     def append(
@@ -104,7 +104,7 @@ class Journal:
         within: family.Family | None = None,
     ) -> str:
         step_id = new_id()
-        row = {"id": step_id, "tenant_id": self.tenant_id, "run_id": self.run_id}
+        row: dict[str, Any] = {"id": step_id, "tenant_id": self.tenant_id, "run_id": self.run_id}
         row |= {"number": self.last_number + 1, "type": kind, "status": status, "data": data}
         row |= {"checkpoint": checkpoint, "shown": False, "discarded": False, "created_at": now()}
         values = self._mine | {f"new_{name}": value for name, value in row.items()}

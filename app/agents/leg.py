@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from app import db
-from app.agents import access, briefs, conversation, definitions, toolbox
+from app.agents import access, briefs, conversation, definitions, jobs, toolbox
 from app.agents.family import failure
 from app.agents.journal import Journal, Overtaken, Superseded, is_outage, patiently
 from app.agents.masking import denies
@@ -16,7 +16,7 @@ from app.answers.modes import DELEGATE
 from app.audit import service as audit
 from app.audit.actions import Action
 from app.auth.caller import Caller
-from app.errors import ApiError, Forbidden
+from app.errors import ApiError, Forbidden, TooLarge
 from app.models import new_id
 from app.snapshots import auto
 from app.tools import registry
@@ -26,6 +26,7 @@ from app.workspaces.workspace import Workspace
 log = logging.getLogger(__name__)
 
 MAX_DELEGATED = 50
+MAX_RUN_CHARACTERS = 32_000_000
 _MODEL_RETRIES = 2
 _UNKNOWN = failure(
     "outcome_unknown",
@@ -65,18 +66,18 @@ class Leg:
         return goes_on
 
     def _load(self, workspace: Workspace | None) -> None:
-        run = self._journal.run()
+        run = self._run = self._journal.run()
         self._brief = msgspec.convert(run.brief, briefs.Brief)
         self._talk = conversation.Conversation(self._brief, workspace)
         self._masking = denies(workspace)
         self._open: db.Row | None = None
-        steps = self._journal.begin()
+        steps = self._journal.begin(run)
         since = [step for step in steps if step.number > run.counted_from]
         self._asked = sum(step.type == "model" for step in since)
         for step in steps:
-            if step.status in OPEN and not step.discarded:
+            if step.status in OPEN:
                 self._open = step
-            elif not step.discarded:
+            else:
                 self._talk.add(step.type, step.data)
         if workspace and not since and not run.parent_id:
             auto.before_start(workspace)
@@ -85,6 +86,9 @@ class Leg:
         if step := self._open:
             self._open = None
             self._take_up(workspace, step)
+        elif self._talk.size > MAX_RUN_CHARACTERS:
+            message = f"The run's steps hold over {MAX_RUN_CHARACTERS} characters. Start a new run."
+            raise TooLarge(message)
         elif self._talk.unanswered:
             return self._answer_call(caller, workspace)
         elif self._talk.answer:
@@ -122,7 +126,7 @@ class Leg:
         except ApiError as error:
             if is_outage(error):
                 raise
-            audit.record_error(caller, error, "agent tool call", workspace and workspace.id, False)
+            audit.record_error(caller, error, "agent tool call", self._run.workspace_id, False)
             self._record(StepStatus.FAILED, data | error.body())
             return True
         assert workspace
@@ -136,7 +140,7 @@ class Leg:
             self._record(*self._use_tool(workspace, data))
         else:
             step_id = self._journal.append("tool", StepStatus.RUNNING, data, self._last_call)
-            self._settle(step_id, *self._use_tool(workspace, data))
+            self._carry_out(workspace, step_id, data)
         return True
 
     def _take_up(self, workspace: Workspace | None, step: db.Row) -> None:
@@ -144,19 +148,25 @@ class Leg:
         assert workspace
         if step.status == StepStatus.APPROVED:
             self._journal.change(step.id, StepStatus.APPROVED, StepStatus.RUNNING, step.data)
-            self._settle(step.id, *self._use_tool(workspace, step.data))
+            self._carry_out(workspace, step.id, step.data)
         else:
             self._settle(step.id, StepStatus.UNKNOWN, step.data | _UNKNOWN)
 
+    def _carry_out(self, workspace: Workspace, step_id: str, data: dict[str, Any]) -> None:
+        self.in_tool = True
+        try:
+            self._settle(step_id, *self._use_tool(workspace, data))
+        finally:
+            self.in_tool = False
+        if data["name"] == jobs.START and self._is_superseded():
+            jobs.stop_all(self._run)  # The cancellation came too early to see this one.
+
     def _use_tool(self, workspace: Workspace, data: dict[str, Any]) -> tuple[StepStatus, Any]:
         use = Call(workspace, for_model=True, cancelled=self._is_superseded)
-        self.in_tool = True
         try:
             result = registry.call(use, data["name"], data["arguments"])
         except Exception as error:
             return StepStatus.FAILED, data | _explained(error)
-        finally:
-            self.in_tool = False
         return StepStatus.COMPLETED, data | {"result": msgspec.to_builtins(result)}
 
     def _delegate(self, caller: Caller, workspace: Workspace | None, data: dict[str, Any]) -> bool:

@@ -22,9 +22,9 @@ def show(
         workspace = access.workspace_for(caller, run.workspace_id)
     except NotFound:  # Why it stopped is still worth knowing.
         nothing = dict.fromkeys(("input", "output", "pending", "next_cursor"))
-        return run._asdict() | nothing | {"steps": [], "content_withheld": True}
+        return dict(run._mapping) | nothing | {"steps": [], "content_withheld": True}
     found = steps_after(run, step_number(cursor), limit + 1, discarded)
-    return run._asdict() | {
+    return dict(run._mapping) | {
         "input": masked(workspace, run.brief["input"]),
         "output": masked(workspace, run.output),
         "pending": pending_call(run),

@@ -1,8 +1,9 @@
 """The operator's settings for the model. Neither its URL nor its key is ever sent to a caller."""
 
 from functools import cache
+from typing import Annotated
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from app.config import Positive
 from app.errors import Unavailable
@@ -10,7 +11,9 @@ from sandboxd.host import from_environment
 
 
 class ModelSettings(Struct, kw_only=True, frozen=True):
-    url: str = field(name="PADDOCK_MODEL_URL", default="")
+    url: Annotated[str, Meta(pattern="^https?://[^/]")] = field(
+        name="PADDOCK_MODEL_URL", default=""
+    )
     name: str = field(name="PADDOCK_MODEL", default="")
     key: str = field(name="PADDOCK_MODEL_KEY", default="")
     timeout: Positive = field(name="PADDOCK_MODEL_TIMEOUT", default=300)

@@ -1,8 +1,10 @@
 """Runs outlast their workers."""
 
 import os
+import shutil
 import signal
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -52,12 +54,26 @@ def test_after_kill_9_no_step_is_repeated(stack, ws, stranger, model):
     assert [step["content"] for step in asking.until()["steps"]] == ["Late."]
 
 
-def test_another_worker_takes_over_and_the_first_cannot_interfere(lab, model):
+def next_version(folder):
+    """The code with a change in the workflow, from which DBOS would derive another version."""
+    for package in ("app", "migrations", "sandboxd", "scripts"):
+        shutil.copytree(Path(__file__).parents[2] / package, folder / package)
+    worker = folder / "app/agents/worker.py"
+    assert "crowded" in worker.read_text()
+    worker.write_text(worker.read_text().replace("crowded", "busy"))
+    return folder
+
+
+def test_a_newer_worker_takes_over_and_the_first_cannot_interfere(lab, model):
     stack = impatient(lab, model, "postgresql")
     ws = Api.new_tenant(lab, stack).workspace()
     run, script = hanging_run(ws, model)
     environment = clean_environment() | stack.env | {"PADDOCK_ADMIN_DATABASE_URL": ""}
-    with running([*PADDOCK, "worker"], stack.log, env=environment), ExitStack() as frozen:
+    newer = next_version(lab.new_path("code"))
+    with (
+        running([*PADDOCK, "worker"], stack.log, env=environment, cwd=newer),
+        ExitStack() as frozen,
+    ):
         os.kill(first := stack.child("worker"), signal.SIGSTOP)
         frozen.callback(os.kill, first, signal.SIGCONT)
         assert_went_on(ws, run, script)

@@ -140,6 +140,17 @@ def test_old_results_make_room_for_new_ones(ws, model):
 
 
 @pytest.mark.one_database
+def test_what_a_run_stores_is_bounded(api, ws, model):
+    flood = calls("shell_exec", command="seq 200000; seq 200000 >&2", max_output_bytes=10**6)
+    script = model.script(flood * 20)
+    run_of(ws, script, auto_approve=True)
+    (failed,) = wait_for(lambda: ok(api.get("/v1/runs?status=failed"))["items"])
+    assert failed["error"]["code"] == "too_large"
+    assert len(script.requests) == 1
+    assert len(api.audit(action="command.run")) < 20
+
+
+@pytest.mark.one_database
 def test_a_models_fault_fails_the_run_until_it_is_resumed(ws, model):
     script = model.script(Raw(b"<html>"))
     run = run_of(ws, script)
