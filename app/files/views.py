@@ -16,8 +16,6 @@ _ARTIFACT_URL = f"{WORKSPACE_URL}/artifacts/<anypath:path>"
 _PART = schemas.PartQuery()
 _BYTES: dict[str, Any] = {"content": {"application/octet-stream": {}}}
 
-blueprint.after_request(transfer.discard_refused_body)
-
 
 @blueprint.before_request
 def _require_utf8_url() -> None:

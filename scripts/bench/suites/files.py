@@ -1,7 +1,6 @@
 """Reading, writing and searching, over HTTP and MCP, beside file servers, grep and find."""
 
 import os
-import re
 import shutil
 import subprocess
 import time
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from scripts.bench import file_peers
+from scripts.bench.memory import added_megabytes
 from scripts.bench.timing import Report, Timing, race
 from scripts.bench.trees import real_tree
 from scripts.bench.wire import Wire
@@ -18,8 +18,9 @@ from scripts.lab.lab import Lab
 from scripts.lab.stack import Stack
 
 Rivals = dict[str, Callable[[], object]]
+Peers = list[file_peers.FileServer]
 
-_FILES = 13_000
+_FILES = 10_000
 _SOUGHT = "def get_running_loop"
 _NAME = "conftest.py"
 _GIGABYTE = 10**9
@@ -53,12 +54,7 @@ def run(lab: Lab, report: Report) -> None:
 
 
 def _write(
-    report: Report,
-    ws: _Workspace,
-    peers: list[file_peers.FileServer],
-    label: str,
-    content: str,
-    runs: int,
+    report: Report, ws: _Workspace, peers: Peers, label: str, content: str, runs: int
 ) -> None:
     ours: Rivals = {
         f"{label}, HTTP": partial(ws.wire.call, "PUT", f"{ws.url}/files/a", content=content),
@@ -93,12 +89,7 @@ def _seconds_of_fsync(fd: int) -> float:
 
 
 def _read(
-    report: Report,
-    ws: _Workspace,
-    peers: list[file_peers.FileServer],
-    label: str,
-    content: str,
-    runs: int,
+    report: Report, ws: _Workspace, peers: Peers, label: str, content: str, runs: int
 ) -> None:
     (ws.root / "a").write_text(content)
     rivals: Rivals = {
@@ -119,6 +110,8 @@ def _scan(report: Report, stack: Stack) -> None:
     for copy in range(10):
         shutil.copytree(small.root, large.root / str(copy))
     os.sync()
+    for ws in (small, large):
+        ws.wire.connection.close()  # The server may have dropped it by now.
     root = str(small.root)
     scans: list[tuple[str, dict[str, Any], list[str], float]] = [
         ("grep_search", {"text": _SOUGHT}, ["grep", "-rF", _SOUGHT, root], 1),
@@ -133,28 +126,27 @@ def _scan(report: Report, stack: Stack) -> None:
             f"`{tool}`, {_FILES:,} files, HTTP": partial(small.http, tool, **arguments),
             f"`{tool}`, {_FILES:,} files, MCP": partial(small.mcp, tool, **arguments),
             " ".join(command[:2]).removesuffix(f" {root}"): theirs,
-            f"`{tool}`, ten times the tree": partial(large.http, tool, **arguments),
         }
-        http, mcp, peer, ten_times = race(rivals, runs=10)
+        http, mcp, peer = race(rivals, runs=10)
         report.within(http, peer, target)
         report.within(mcp, peer, target)
-        report.within(ten_times, http, 12)
+        sizes: Rivals = {
+            f"`{tool}`, ten times the tree": partial(large.http, tool, **arguments),
+            "the tree": partial(small.http, tool, **arguments),
+        }
+        ten_times, once = race(sizes, runs=3, warm_up=0)
+        report.within(ten_times, once, 12)
 
 
 def _artifact(report: Report, stack: Stack) -> None:
     ws = _Workspace(stack, max_read_bytes=_GIGABYTE, auto_snapshot=False)
-    master = stack.child("gunicorn")
-    worker = Path("/proc", Path(f"/proc/{master}/task/{master}/children").read_text().split()[0])
-    (worker / "clear_refs").write_text("5")  # Its peak starts again from the present.
-    before, url, block = _peak_megabytes(worker), f"{ws.url}/artifacts/big", os.urandom(10**6)
-    ws.wire.raw("PUT", url, (block for _ in range(_GIGABYTE // len(block))))
-    ws.wire.connection.request("GET", url, headers=ws.wire.headers)
-    response = ws.wire.connection.getresponse()
-    assert sum(map(len, iter(partial(response.read, 2**20), b""))) == _GIGABYTE
-    grown = _peak_megabytes(worker) - before
+    url, block = f"{ws.url}/artifacts/big", os.urandom(10**6)
+
+    def in_and_out() -> None:
+        ws.wire.raw("PUT", url, (block for _ in range(_GIGABYTE // len(block))))
+        ws.wire.connection.request("GET", url, headers=ws.wire.headers)
+        response = ws.wire.connection.getresponse()
+        assert sum(map(len, iter(partial(response.read, 2**20), b""))) == _GIGABYTE
+
+    grown = added_megabytes(stack, in_and_out)
     report.figure("A worker's growth for a 1 GB artefact, in and out", grown, "MB", 30)
-
-
-def _peak_megabytes(process: Path) -> float:
-    (kibibytes,) = re.findall(r"VmHWM:\s+(\d+)", (process / "status").read_text())
-    return int(kibibytes) * 1024 / 1e6
