@@ -103,6 +103,17 @@ def test_a_reader_that_lags_holds_up_nobody_and_is_told_of_the_gap(session):
     assert gap["bytes"] + sum(len(data["text"]) for *_, data in events) == 30_000_000
 
 
+def test_a_lossless_command_waits_for_its_reader_but_not_past_its_timeout(session):
+    flood = "head -c 9000000 /dev/zero | tr '\\0' x"
+    patient, unread = (
+        session.start(flood, lossless=True),
+        session.start(flood, lossless=True, timeout=1),
+    )
+    wait_for(lambda: unread.state()["status"] == "timeout")
+    assert patient.state()["status"] == "running"
+    assert len(patient.text()) == 9_000_000
+
+
 def test_a_session_survives_its_own_commands(session):
     session.out("touch /tmp/kept")
     for mishap in ("kill 0", "kill -9 -1", "kill -9 $$"):
