@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from typing import Any
 
@@ -18,6 +18,17 @@ Row = Any  # A row's columns are attributes that no type checker can see.
 
 # SQLite's own wait for its one writer is a sleep of milliseconds; this one wakes at once.
 _sqlite_writer = threading.RLock()
+
+
+class RegistryUnavailable(Unavailable):
+    code = "registry_unavailable"
+
+    def __init__(self) -> None:
+        super().__init__("The database is down, full or refusing. Try again shortly.")
+
+
+class ConnectionLost(RegistryUnavailable):
+    """As when the server has restarted since it was pooled. A read is then tried once more."""
 
 
 def parse_url(text: str) -> sa.URL:
@@ -63,19 +74,23 @@ def _set_up_sqlite(connection: Any, _record: object) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
+def _bound(tenant: str | None, statement: str) -> str:
+    if tenant is None:
+        return statement
+    if not is_id(tenant):
+        raise ValueError("not a tenant's id")
+    # Sent with the statement and local to its transaction: a pooled connection keeps nothing.
+    return f"SET LOCAL paddock.tenant = '{tenant}'; {statement}"
+
+
 def _bind_tenant(
     connection: Connection, _cursor: object, statement: str, parameters: Any, *_: object
 ) -> tuple[str, Any]:
-    # Sent with the statement and local to its transaction: a pooled connection keeps nothing.
-    if tenant := connection.info.get("tenant"):
-        statement = f"SET LOCAL paddock.tenant = '{tenant}'; {statement}"
-    return statement, parameters
+    return _bound(connection.info.get("tenant"), statement), parameters
 
 
 @contextmanager
 def _connection(tenant: str | None) -> Iterator[Connection]:
-    if tenant is not None and not is_id(tenant):
-        raise ValueError("not a tenant's id")
     try:
         with engine().connect() as connection:
             info = connection.info
@@ -84,12 +99,14 @@ def _connection(tenant: str | None) -> Iterator[Connection]:
                 yield connection
             finally:
                 info["tenant"] = None
-    except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
-        message = "The database did not answer, or is full. Try again shortly."
-        raise Unavailable(message, "registry_unavailable") from error
+    except (exc.IntegrityError, exc.DataError):
+        raise
+    except (exc.DBAPIError, exc.TimeoutError) as error:
+        lost = getattr(error, "connection_invalidated", False)
+        raise (ConnectionLost if lost else RegistryUnavailable)() from error
 
 
-def _writing() -> AbstractContextManager[object]:
+def writing() -> AbstractContextManager[object]:
     return _sqlite_writer if engine().name == "sqlite" else nullcontext()
 
 
@@ -97,13 +114,8 @@ def read(
     tenant: str | None, query: Executable, parameters: Mapping[str, Any] | None = None
 ) -> Sequence[Row]:
     """`tenant` is None for the tables that are read before one is known."""
-    with _connection(tenant) as connection:
-        try:
-            return connection.execute(query, parameters).all()
-        except exc.DBAPIError as error:
-            if not error.connection_invalidated:
-                raise
-    # The server has restarted since this connection was pooled.
+    with suppress(ConnectionLost), _connection(tenant) as connection:
+        return connection.execute(query, parameters).all()
     with _connection(tenant) as connection:
         return connection.execute(query, parameters).all()
 
@@ -112,14 +124,14 @@ def write(
     tenant: str | None, statement: Executable, parameters: Mapping[str, Any] | None = None
 ) -> int:
     """One statement, which outlasts a crash of any process. Returns the rows that it changed."""
-    with _writing(), _connection(tenant) as connection:
+    with writing(), _connection(tenant) as connection:
         return connection.execute(statement, parameters).rowcount
 
 
 @contextmanager
 def transaction(tenant: str | None) -> Iterator[Connection]:
     """All or nothing, and it outlasts a power cut. Within it, use only this connection."""
-    with _writing(), _connection(tenant) as connection:
+    with writing(), _connection(tenant) as connection:
         sqlite = connection.dialect.name == "sqlite"
         run = connection.exec_driver_sql
         if sqlite:
@@ -133,6 +145,28 @@ def transaction(tenant: str | None) -> Iterator[Connection]:
             raise
         if sqlite:
             run("PRAGMA synchronous=NORMAL")
+
+
+def on_driver(tenant: str | None, sql: str, values: Any) -> list[list[Any]]:
+    """For `app.prepared`: compiled SQL, straight on a pooled connection of the driver's."""
+    made = engine()
+    failures = (made.dialect.loaded_dbapi.Error, exc.TimeoutError)
+    try:
+        connection = made.raw_connection()
+    except failures as error:
+        raise RegistryUnavailable() from error
+    try:
+        cursor = connection.cursor()
+        cursor.execute(sql if made.name == "sqlite" else _bound(tenant, sql), values)
+        return [list(row) for row in cursor.fetchall()] if cursor.description else []
+    except failures as error:
+        if not getattr(connection.driver_connection, "closed", False):
+            raise RegistryUnavailable() from error
+        connection.invalidate()
+        made.dispose()  # The pool's other connections are as dead.
+        raise ConnectionLost() from error
+    finally:
+        connection.close()
 
 
 def check_role() -> None:

@@ -4,7 +4,7 @@ import logging
 import socket
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from sandboxd.admission import Account, Site, admit
@@ -64,6 +64,7 @@ class Peer:
     daemon: Daemon
     account: Account
     connection: socket.socket
+    afterwards: list[Callable[[], None]] = field(default_factory=list)  # once the reply is sent
 
     def admit(self, policy: Policy) -> Site:
         return admit(self.daemon.config, policy, self.account)

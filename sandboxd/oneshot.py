@@ -1,6 +1,7 @@
 """A command that borrows a cell alone."""
 
 from contextlib import closing
+from functools import partial
 
 from sandboxd import script
 from sandboxd.daemon import Peer
@@ -31,6 +32,7 @@ def execute(peer: Peer, request: Exec) -> Result:
                 filled_the_disk = daemon.disk.release(cell)
                 if reusable and not filled_the_disk:
                     daemon.pool.give_back(cell)
+                    peer.afterwards.append(partial(daemon.pool.warm, cell))
                 else:
                     cell.close()
             if filled_the_disk:

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from sandboxd.admission import Site
 from sandboxd.backends.cell import Cell, CellLost, Shell
@@ -40,17 +41,18 @@ class Pool:
                     ) from None
 
     def give_back(self, cell: Cell) -> None:
-        try:
-            cell.prepare()
-        except CellLost:
-            self._discard(cell)
-            return
         with self._lock:
             self._since[cell] = time.monotonic()
             self._by_workspace.setdefault(cell.site.policy.workspace, []).append(cell)
             oldest = self._remove(next(iter(self._since))) if len(self) > self._size else None
         if oldest:
             self._discard(oldest)
+
+    def warm(self, cell: Cell) -> None:
+        """Start the next shell of a cell that was given back, unless it is taken already."""
+        with cell.lock, suppress(CellLost):  # Its next borrower finds that out again.
+            if cell in self._since:
+                cell.prepare()
 
     def sweep(self) -> None:
         self._drop_older_than(time.monotonic() - self._idle_seconds)

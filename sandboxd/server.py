@@ -68,6 +68,8 @@ class Server:
             try:
                 while True:
                     frames.send(connection, _answer(peer, frames.receive(connection)))
+                    while peer.afterwards:
+                        peer.afterwards.pop()()
             except Refused as bad_frame:
                 frames.send(connection, bad_frame.refusal)
         del self._threads[connection]

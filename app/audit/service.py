@@ -4,9 +4,9 @@ import logging
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
-from app import db
+from app import db, prepared
 from app.audit.actions import Action, Outcome
 from app.audit.models import AuditEvent
 from app.auth.caller import Caller, Scope
@@ -17,7 +17,8 @@ from app.models import is_id, now
 
 log = logging.getLogger(__name__)
 
-_INSERT = insert(AuditEvent).inline()
+_COLUMNS = [column for column in AuditEvent.__table__.columns if not column.primary_key]
+_INSERT = insert(AuditEvent).inline().values({c: bindparam(c.name) for c in _COLUMNS})
 _FAILURES = (404, 409, 412, 413, 503, 507)
 _PRUNE_BATCH = 5000
 
@@ -43,7 +44,7 @@ def record(
     if within:
         within.execute(_INSERT, row)
     else:
-        db.write(caller.tenant_id, _INSERT, row)
+        prepared.insert(caller.tenant_id, _INSERT, **row)
 
 
 def record_error(

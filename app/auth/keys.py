@@ -1,11 +1,11 @@
 """Checking a key. Nothing is cached, so a revocation holds from the next request."""
 
 import hashlib
-from collections.abc import Sequence
+from typing import Any
 
 from sqlalchemy import bindparam, select
 
-from app import db
+from app import prepared
 from app.auth.caller import Caller, Key, implied
 from app.auth.models import ApiKey, KeyTenant
 from app.errors import Unauthorized
@@ -26,11 +26,11 @@ def digest(secret: str) -> str:
 
 
 def authenticate(secret: str) -> Key:
-    return _key(db.read(None, _BY_DIGEST, {"digest": digest(secret)}))
+    return _key(prepared.rows(None, _BY_DIGEST, digest=digest(secret)))
 
 
 def by_id(key_id: str) -> Key:
-    return _key(db.read(None, _BY_ID, {"id": key_id}))
+    return _key(prepared.rows(None, _BY_ID, id=key_id))
 
 
 def afresh(caller: Caller) -> Caller:
@@ -41,7 +41,7 @@ def afresh(caller: Caller) -> Caller:
     return Caller(present.key, caller.tenant_id, present.scopes & caller.scopes)
 
 
-def _key(rows: Sequence[db.Row]) -> Key:
+def _key(rows: list[list[Any]]) -> Key:
     if not rows:
         raise Unauthorized("Send a valid key as `Authorization: Bearer KEY`. It may be revoked.")
     key_id, scopes, workspace_ids, expires_at, _ = rows[0]

@@ -23,6 +23,7 @@ def start(
     session_id: str,
     command: str,
     wait: bool = True,
+    lossless: bool = False,
     pty: dict[str, int] | None = None,
     timeout: float | None = None,
     **options: Any,
@@ -36,7 +37,7 @@ def start(
         raise Forbidden(message, "dlp_denied")
     name = service.name_of(workspace, session_id)
     begin_change(workspace, Action.COMMAND_RUN, session=session_id, characters=len(command))
-    request = p.StartCommand(name, checked, wait, p.Size(**pty) if pty else None)
+    request = p.StartCommand(name, checked, wait, p.Size(**pty) if pty else None, lossless)
     state = _ask(workspace, name, request, p.CommandState, checked.timeout if wait else 0)
     return _presented(workspace, state)
 

@@ -33,6 +33,10 @@ class LongCommandSchema(ShellExecSchema):
 
 class NewCommandSchema(LongCommandSchema):
     wait = Flag(load_default=True)
+    lossless = Flag(
+        load_default=False,
+        metadata=described("With wait=false: the command waits for a slow reader of its output."),
+    )
     pty = fields.Nested(SizeSchema, allow_none=True)
 
 

@@ -43,6 +43,7 @@ def _check(access: Access) -> None:
     if request.query_string:
         overrides.check_names(request.args)
     if access.needs_tenant:
+        g.workspace_id = (request.view_args or {}).get("workspace_id")  # for the audit log
         caller.require_any(access.scopes)
         g.body_limit = max(g.body_limit, _look_up_workspace(caller))
     if not access.raw_body:
@@ -68,8 +69,7 @@ def _look_up_workspace(caller: Caller) -> int:
     arguments = request.view_args or {}
     if "workspace_id" not in arguments:
         return 0
-    g.workspace_id = arguments.pop("workspace_id")
-    arguments["workspace"] = workspace = registry.lookup(caller, g.workspace_id)
+    arguments["workspace"] = workspace = registry.lookup(caller, arguments.pop("workspace_id"))
     return min(workspace.write_limit * _BYTES_PER_ESCAPE + 2**16, _LARGEST_BODY)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import bindparam, select
 
-from app import db
+from app import db, prepared
 from app.auth import keys
 from app.auth.caller import Caller
 from app.errors import NotFound
@@ -27,9 +27,7 @@ def not_found() -> NotFound:
 
 def lookup(caller: Caller, workspace_id: str) -> Workspace:
     if is_id(workspace_id) and caller.reaches(workspace_id):
-        for row in db.read(
-            caller.tenant_id, _ONE, {"tenant": caller.tenant_id, "id": workspace_id}
-        ):
+        for row in prepared.rows(caller.tenant_id, _ONE, tenant=caller.tenant_id, id=workspace_id):
             return Workspace(caller, *row)
     raise not_found()
 

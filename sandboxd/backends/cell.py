@@ -3,6 +3,7 @@
 import os
 import select
 import signal
+import threading
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
@@ -74,6 +75,7 @@ class Cell(ABC):
 
     def __init__(self, site: Site) -> None:
         self.site = site
+        self.lock = threading.Lock()  # held while a spare shell is started, taken or closed
         self._spare: Shell | None = None
 
     def prepare(self) -> None:
@@ -81,17 +83,17 @@ class Cell(ABC):
         self._spare = self._spare or self.spawn()
 
     def take_shell(self) -> Shell:
-        self.prepare()
-        shell, self._spare = self._spare, None
-        assert shell
+        with self.lock:
+            shell, self._spare = self._spare or self.spawn(), None
         shell.wait_until_started()
         return shell
 
     def close(self) -> None:
         """End every process of the cell, and wait until they are gone."""
-        self.destroy()
-        if self._spare:
-            self._spare.close()
+        with self.lock:
+            self.destroy()
+            if self._spare:
+                self._spare.close()
 
     @abstractmethod
     def spawn(self) -> Shell: ...

@@ -61,6 +61,7 @@ class StartCommand(Message):
     command: Command
     wait: bool = True
     terminal: Size | None = None
+    lossless: bool = False  # its writes wait, as on a pipe, until ReadOutput has passed them
 
 
 class AboutCommand(Message):

@@ -52,6 +52,8 @@ class SessionCommand:
             self.resize(request.terminal)
         if self._terminal or (command.stdin is None and not request.wait):
             self._input = os.dup(shell.stdin)
+        if request.lossless and not request.wait:
+            self.backlog.hold_for_reader(command.timeout)
         self._pump = Pump(shell, command.max_output_bytes, self.backlog.add)
         self._pump.feed("stdin", command.stdin or b"")
         self._pump.feed("script", self._script)
@@ -61,6 +63,7 @@ class SessionCommand:
         """Until it ends. `ended` is called when its background jobs have let go of it too."""
         pump = self._pump
         ending = pump.run(self._timeout, self._stop)
+        self.backlog.free_writer()
         if ending != "exited" or pump.cell_lost:
             self._kill()
         if ending == "exited" and pump.exit_code and self._cell.oom_kills() > self._oom_kills:
@@ -82,6 +85,7 @@ class SessionCommand:
         with self._lock:
             if self._stop >= 0:
                 os.eventfd_write(self._stop, 1)
+        self.backlog.free_writer()
         self.backlog.wait_for_result(2 * START_SECONDS)
 
     def stop(self) -> None:

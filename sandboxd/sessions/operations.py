@@ -24,7 +24,9 @@ def list_sessions(peer: Peer, request: p.ListSessions) -> p.SessionList:
 
 
 def start_command(peer: Peer, request: p.StartCommand) -> p.CommandState:
-    return peer.daemon.sessions.find(request.name).run(request).state
+    session = peer.daemon.sessions.find(request.name)
+    peer.afterwards.append(session.warm)
+    return session.run(request).state
 
 
 def get_command(peer: Peer, request: p.GetCommand) -> p.CommandState:

@@ -25,6 +25,7 @@ class Session:
         self._numbers = itertools.count(1)
         self._commands: dict[str, SessionCommand] = {}
         self._running: set[SessionCommand] = set()
+        self._ended: dict[str, int] = {}  # the bytes that each keeps, oldest first
         self._room = threading.Semaphore(MAX_COMMANDS)
 
     @property
@@ -56,6 +57,16 @@ class Session:
         else:
             threading.Thread(target=self._see_through, args=(command,), daemon=True).start()
         return command
+
+    def warm(self) -> None:
+        # Not waiting for the lock: whoever holds it is starting a command or ending the session.
+        if self.lock.acquire(blocking=False):
+            try:
+                with suppress(CellLost):
+                    if not self.end_reason:
+                        self.cell.prepare()
+            finally:
+                self.lock.release()
 
     def reason_to_end(self, idle_seconds: float) -> str | None:
         now = time.monotonic()
@@ -90,21 +101,10 @@ class Session:
             command.run(ended=self._room.release)
         finally:
             self._running.discard(command)
+            self._ended[command.id] = command.kept_bytes
             self.touch()
-        # Not waiting for the lock: whoever holds it is starting a command or ending the session.
-        if self.lock.acquire(blocking=False):
-            try:
-                with suppress(CellLost):
-                    if not self.end_reason:
-                        self.cell.prepare()
-            finally:
-                self.lock.release()
 
     def _forget_old_commands(self) -> None:
-        ended = [c for c in self._commands.values() if c not in self._running]
-        excess, kept = len(ended) - _KEPT_COMMANDS, sum(c.kept_bytes for c in ended)
-        for command in ended:
-            if excess <= 0 and kept <= _KEPT_BYTES:
-                return
-            del self._commands[command.id]
-            excess, kept = excess - 1, kept - command.kept_bytes
+        while len(self._ended) > _KEPT_COMMANDS or sum(self._ended.values()) > _KEPT_BYTES:
+            oldest = next(iter(self._ended.copy()))
+            del self._ended[oldest], self._commands[oldest]
