@@ -87,7 +87,7 @@ def relay_output(running: Command) -> tuple[int, bool]:
                 _write(1 if stream == "stdout" else 2, text.encode())
             case Gap(lost):
                 whole = False
-                _notice(f"{lost} bytes of output came too fast to keep. Send it to a file.")
+                _notice(f"{lost} bytes of output were lost while the connection was broken.")
             case Exit("exited", int(code)):
                 return code, whole
             case Exit(status):

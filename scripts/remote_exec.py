@@ -32,6 +32,7 @@ def command(
 
     A single argument is a shell line. Several are passed on as they are.
     """
+    line = words[0] if len(words) == 1 else shlex.join(words)
     options = Options(env=env, directory=directory)
     if timeout:
         options["timeout"] = timeout
@@ -39,7 +40,7 @@ def command(
         options["stdin"] = ""
     not_text = threading.Event()
     with remote.session_in(workspace_id) as session:
-        running = session.start(words[0] if len(words) == 1 else shlex.join(words), **options)
+        running = session.start(line, lossless=True, **options)
         signal.signal(signal.SIGINT, lambda *_: _interrupt(running))
         if not no_stdin:
             remote.in_background(_relay_input, running, not_text)

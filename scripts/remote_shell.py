@@ -27,7 +27,9 @@ def command(workspace_id: str | None, directory: str, env: dict[str, str]) -> No
         raise remote.Failure("A shell needs a terminal. For a script, use: paddock exec sh <FILE")
     env = {"TERM": os.environ.get("TERM", "xterm"), **env}
     with remote.session_in(workspace_id) as session:
-        running = session.start(_SHELL, terminal=_size(), env=env, directory=directory)
+        running = session.start(
+            _SHELL, terminal=_size(), lossless=True, env=env, directory=directory
+        )
         signal.signal(signal.SIGWINCH, lambda *_: remote.in_background(running.resize, *_size()))
         with _raw_terminal():
             remote.in_background(_relay_keys, running)

@@ -51,11 +51,21 @@ class Session:
         return decoded(self._post({"command": command, **options}), Result)
 
     def start(
-        self, command: str, *, terminal: tuple[int, int] | None = None, **options: Unpack[Options]
+        self,
+        command: str,
+        *,
+        terminal: tuple[int, int] | None = None,
+        lossless: bool = False,
+        **options: Unpack[Options],
     ) -> "Command":
-        """Returns at once. `terminal` is its rows and columns, if it is to have one."""
+        """Returns at once. `terminal` is its rows and columns, if it is to have one.
+
+        A `lossless` command waits for its stream's reader, as on a pipe. Others leave a Gap.
+        """
         pty = terminal and {"rows": terminal[0], "cols": terminal[1]}
-        answer = self._post({"command": command, "wait": False, "pty": pty, **options})
+        answer = self._post(
+            {"command": command, "wait": False, "pty": pty, "lossless": lossless, **options}
+        )
         return self.command(decoded(answer, dict[str, Any])["command_id"])
 
     def command(self, command_id: str) -> "Command":

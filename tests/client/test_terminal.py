@@ -42,6 +42,11 @@ def test_exec_carries_input_both_outputs_and_the_code(paddock, remote):
     assert [info.status for info in remote.sessions()] == ["ended"]
 
 
+def test_exec_loses_none_of_a_flood(paddock):
+    output, said, code = ending(paddock("exec", "seq", "3000000"))
+    assert (output.count(b"\n"), said, code) == (3_000_000, b"", 0)
+
+
 def test_several_arguments_pass_as_they_are(paddock, ws):
     (ws.root / "sub").mkdir()
     process = paddock("exec", "-nC", "sub", "sh", "-c", 'echo "$PWD $1"', "-", "$HOME; *")
