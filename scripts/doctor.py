@@ -10,6 +10,7 @@ import httpx
 from sqlalchemy import text
 
 from app import db, sandbox, schema_version
+from app.answers.config import model_settings
 from app.config import settings
 from app.errors import ApiError
 from app.tenants import roots
@@ -112,8 +113,9 @@ def _migrations() -> Iterator[Finding]:
 
 
 def _model() -> Iterator[Finding]:
-    url, name, key = (os.environ.get(f"PADDOCK_MODEL{part}") for part in ("_URL", "", "_KEY"))
-    if not url or not name:
+    model = model_settings()
+    url, name, key = model.url, model.name, model.key
+    if not model.configured:
         remedy = "For answers and agents, set both PADDOCK_MODEL_URL and PADDOCK_MODEL."
         yield Finding("model", "fail" if url or name else "off", remedy)
         return

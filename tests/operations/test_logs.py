@@ -31,8 +31,9 @@ def test_an_answer_names_its_line_in_the_log(watched):
 
 
 def test_sandboxd_logs_under_the_same_request_id(watched):
-    ws = watched.attach()
-    ws.root.rmdir()
+    (tools := watched.host_folder / "tools").mkdir()
+    ws = watched.attach(read_only_folders=[str(tools)])
+    tools.rmdir()
     answer = ws.tool("shell_exec", command="true")
     refused(answer, 409)
     assert "folder_unavailable" in line_for(watched, answer, "sandboxd")["message"]
