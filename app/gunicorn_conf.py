@@ -23,7 +23,7 @@ class _JsonLogger(Logger):
 
 
 wsgi_app = "app.factory:serve()"
-worker_class = "gthread"
+worker_class = "app.worker_class.LingeringWorker"
 workers = settings().workers
 # Every running command and every open stream holds a thread.
 threads = settings().threads
