@@ -43,7 +43,7 @@ class _Workspace:
 
 
 def run(lab: Lab, report: Report) -> None:
-    stack = lab.stack()
+    stack = lab.stack(PADDOCK_SCAN_SECONDS="120")  # On a busy host the large tree takes long.
     peers = [file_peers.swe_rex(lab), file_peers.jupyter(lab)]
     for label, size, runs in (("4 KiB", 4096, 1000), ("1 MB", 10**6, 50)):
         content = (Path(os.__file__).read_text() * 100)[:size]
