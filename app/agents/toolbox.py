@@ -1,5 +1,7 @@
 """The tools that a run may use at this moment."""
 
+import copy
+from functools import cache
 from typing import Any
 
 from marshmallow import Schema, fields
@@ -63,9 +65,14 @@ def _validate(schema: Schema, arguments: Any) -> None:
         raise invalid_fields(faults)
 
 
+@cache
 def _function(name: str) -> dict[str, Any]:
+    schema = copy.deepcopy(registry.input_schema(name))
+    for argument in schema["properties"].values():
+        # llama.cpp spells a length out in its grammar, and rejects the grammar if that is long.
+        argument.pop("maxLength", None)
     description = registry.all_tools()[name].description
-    return {"name": name, "description": description, "parameters": registry.input_schema(name)}
+    return {"name": name, "description": description, "parameters": schema}
 
 
 def _delegate(brief: Brief, caller: Caller) -> dict[str, Any]:

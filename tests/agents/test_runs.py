@@ -174,6 +174,7 @@ def test_calls_in_the_shapes_of_other_servers(ws, model):
     assert [told["content"] for told in results(script.requests[1])] == ["text"] * 4
     assert len({m["tool_call_id"] for m in script.requests[1]["messages"][3:]}) == 4
     assert {"file_read", "shell_exec"} <= offered(script.requests[0])
+    assert "maxLength" not in str(script.requests[0]["tools"])
 
 
 def test_restoring_a_checkpoint_rewinds_the_conversation_and_no_file(ws, model):
