@@ -48,6 +48,10 @@ class Leg:
         except Superseded:
             return False
 
+    @property
+    def between_replies(self) -> bool:
+        return self._loaded and not (self._talk.unanswered or self._talk.answer)
+
     def _advance_or_fail(self) -> bool:
         loaded, self._loaded = self._loaded, False  # After any fault, trust only what is stored.
         try:

@@ -30,9 +30,12 @@ _legs: set[Leg] = set()
 
 @DBOS.step(name="advance")
 def _advance(leg: Leg) -> bool:
-    if _stopping.is_set():
-        threading.Event().wait()  # The process is about to end, and another will go on from here.
-    return leg.advance()
+    """One reply of the model, and its calls. The run's own steps are the finer record."""
+    while not _stopping.is_set():
+        if not (goes_on := leg.advance()) or leg.between_replies:
+            return goes_on
+    threading.Event().wait()  # The process is about to end, and another will go on from here.
+    return True
 
 
 @DBOS.workflow(name=queue.WORKFLOW)
@@ -70,6 +73,9 @@ class Worker:
                 "run_migrations": False,
                 "log_level": "WARNING",
                 "sys_db_pool_size": 10,
+                # We use no messages and no schedules, so looking for them is only idle load.
+                "notification_listener_polling_interval_sec": 60,
+                "scheduler_polling_interval_sec": 3600,
             }
         )
         DBOS.logger.handlers.clear()
