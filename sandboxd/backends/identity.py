@@ -10,6 +10,8 @@ ENVIRONMENT = {
     "SHELL": "/bin/sh",
     "LANG": "C.UTF-8",
     "TMPDIR": "/tmp",
+    # As uid 0, tar would try to give files to the archive's owners, and fail.
+    "TAR_OPTIONS": "--no-same-owner",
 }
 
 # `git commit` needs an author, and an attached repository may have another owner.

@@ -55,6 +55,7 @@ def test_the_fixed_limits_hold_inside(ws):
         "SHELL",
         "LANG",
         "TMPDIR",
+        "TAR_OPTIONS",
         "PWD",
         "SHLVL",
     }

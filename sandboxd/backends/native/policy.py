@@ -19,6 +19,10 @@ ETC = {
     "/etc/protocols": "getprotobyname",
     "/etc/services": "getservbyname",
     "/etc/java-*": "Debian's JVMs keep their security settings here",
+    "/etc/maven/m2.conf": "Debian's Maven does not start without it; settings.xml holds passwords",
+    "/etc/maven/logging": "the same",
+    "/etc/fonts": "whatever draws text finds its fonts by it",
+    "/etc/mime.types": "development servers take content types from it",
 }
 
 DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
