@@ -30,7 +30,8 @@ class Scratch:
             raise Dirty
         try:
             for fd, (original, mode) in self._folders.items():
-                os.chmod(fd, stat.S_IMODE(mode))
+                if os.fstat(fd).st_mode != mode:  # A container's /dev/shm may not be ours to chmod.
+                    os.chmod(fd, stat.S_IMODE(mode))
                 _remove(fd, set(os.listdir(fd)) - original, 0)
                 os.utime(fd)
                 if any(not name.startswith("security.") for name in os.listxattr(fd)):

@@ -25,6 +25,7 @@ def test_streams_exit_code_and_options(runner):
     assert (result["stdout"], result["stderr"]) == (value + "in", "/workspace/sub dir\n")
     assert runner.out('echo "${V-unset}"; pwd') == "unset\n/workspace\n"
     assert runner.sh("kill -TERM $$")["exit_code"] == 143
+    assert runner.sh("kill -INT 0")["exit_code"] == 130
     assert " 2: nowhere: not found" in runner.sh("true\nnowhere")["stderr"]
     assert runner.sh("echo 'unclosed")["exit_code"] == 2
     assert runner.out("") == ""
@@ -116,6 +117,7 @@ def test_the_next_command_finds_nothing_of_the_last(box):
         python(aim + "r.prlimit(1, r.RLIMIT_NOFILE, (50, 50))"),
         python(aim + "os.setpriority(os.PRIO_PROCESS, 1, 9)"),
         python(aim + "os.setpriority(os.PRIO_USER, 0, 9)"),
+        python(aim + "os.setpriority(os.PRIO_PGRP, 0, 9)"),
         python(aim + "os.sched_setaffinity(1, {0})"),
         "kill -STOP 1; kill -9 1; kill -9 -1",
     ):
@@ -168,3 +170,9 @@ def test_no_privilege_and_no_set_id_file(box):
     ):
         assert box.sh(attempt)["exit_code"], attempt
     assert [path.stat().st_mode & 0o7777 for path in box.root.iterdir()] == [0o755]
+
+
+@pytest.mark.one_database
+def test_tar_unpacks_an_archive_of_another_owner(ws):
+    ws.out("echo x > f; tar cf a.tar --owner=4242 --group=4242 f; rm f")
+    assert ws.out("tar xf a.tar && cat f") == "x\n"

@@ -35,6 +35,7 @@ class DockerBackend:
 
     def create(self, site: Site, lasting: bool) -> ContainerCell:
         self._check_settings(site)
+        verify.reachable(site)
         name = f"paddock-{uuid.uuid4().hex}"
         try:
             with ExitStack() as cleanup:

@@ -154,10 +154,12 @@ class ContainerCell(Cell):
         self._scratch.clear()
 
     def _inheritance(self) -> list[object]:
-        """What else a command could change for the next. /dev belongs to uid 0."""
+        """What else a command could change for the next."""
         found: list[object] = [processes.read(self.proc, "1/oom_score_adj")]
+        names = {"mqueue"}  # Anyone can make a queue there. The rest of /dev belongs to uid 0.
         if self.site.account.uid == 0:
-            for name in {".", *os.listdir(self._dev)} - {"shm", "pts"}:
-                status = os.lstat(name, dir_fd=self._dev)
-                found.append((name, status.st_ino, status.st_mode, status.st_ctime_ns))
+            names = {".", *os.listdir(self._dev)} - {"shm", "pts"}
+        for name in sorted(names):
+            status = os.lstat(name, dir_fd=self._dev)
+            found.append((name, status.st_ino, status.st_mode, status.st_size, status.st_ctime_ns))
         return found

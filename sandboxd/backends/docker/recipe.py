@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 
 from sandboxd import paths
 from sandboxd.admission import Site
@@ -11,6 +12,7 @@ from sandboxd.backends import identity, syscalls
 LABEL = "paddock.installation"
 MEMORY_BYTES = 512 * 2**20
 PROCESSES = 64
+_IOPRIO_WHO_PGRP = 2
 
 FIXED = (
     *("--pull=never", "--read-only", "--network=none", "--ipc=private", "--hostname=paddock"),
@@ -35,8 +37,10 @@ else
 fi
 """
 
-# `jobs` reaps without a fork, which the limit on processes could refuse.
+# `jobs` reaps without a fork, which the limit on processes could refuse. The trap outlives a
+# command's `kill -INT 0`.
 _ONE_SHOT = f"""
+trap : INT
 run() {{ {_RUN} }}
 while read -r number <&9; do
   {{
@@ -104,6 +108,9 @@ def seccomp_profile(uid: int) -> str:
         *(denial for denial in syscalls.denials() if denial.name != "openat2" or uid == 0),
         syscalls.Denial("ptrace", (syscalls.int_is(1, 1),)),
         syscalls.Denial("process_vm_writev", (syscalls.int_is(0, 1),)),
+        # A one-shot command shares pid 1's process group.
+        syscalls.Denial("setpriority", (syscalls.int_is(0, os.PRIO_PGRP),)),
+        syscalls.Denial("ioprio_set", (syscalls.int_is(0, _IOPRIO_WHO_PGRP),)),
     ]
     rules = [
         {

@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 from pathlib import Path
 
 from sandboxd import paths
@@ -11,6 +12,24 @@ from sandboxd.backends.docker.cli import unavailable
 from sandboxd.protocol.frames import Refused
 
 _PRIVATE_FILE_SYSTEMS = ("proc", "tmpfs", "devpts", "mqueue", "devtmpfs")
+
+
+def reachable(site: Site) -> None:
+    """Docker mounts as root, and so would show a folder that is closed to the caller's account."""
+    account = site.account
+    if account.uid == os.getuid() or not (site.policy.attached or site.policy.allow_subpaths):
+        return
+    tried = subprocess.run(
+        ["/bin/sh", "-c", 'for path; do test -d "$path" || exit; done', "sh"]
+        + [folder.path for folder in site.visible],
+        env={},
+        user=account.uid,
+        group=account.gid,
+        extra_groups=account.groups,
+    )
+    if tried.returncode:
+        message = "The service's account cannot reach the workspace's folder. Open the way to it."
+        raise Refused("folder_unavailable", message)
 
 
 def is_ours(root: int, folder: str) -> None:
