@@ -38,9 +38,10 @@ class DiskGuard:
             raise self.refusal()
 
     def watch(self, cell: Cell) -> None:
+        low = self._low(cell.site)
         with self._lock:
             self._written[cell] = None
-            self._count(cell)
+            self._count(cell, low)
 
     def has_stopped(self, cell: Cell) -> bool:
         return cell in self._stopped
@@ -49,22 +50,23 @@ class DiskGuard:
         """Call this before the cell is closed. Returns whether the guard had stopped it."""
         with self._lock:
             if self._written.get(cell) is not None:
-                self._count(cell)
+                self._count(cell, low=True)
             self._written.pop(cell, None)
             stopped = self.has_stopped(cell)
             self._stopped.discard(cell)
         return stopped
 
     def sweep(self) -> None:
-        with self._lock:
-            for cell in self._written:
-                if self._count(cell) > self._allowance:
+        for cell in list(self._written):
+            low = self._low(cell.site)
+            with self._lock:
+                if cell in self._written and self._count(cell, low) > self._allowance:
                     self._stopped.add(cell)
                     cell.kill()
 
-    def _count(self, cell: Cell) -> int:
+    def _count(self, cell: Cell, low: bool) -> int:
         root, before = cell.site.root.path, self._written[cell]
-        if not self._low(cell.site):
+        if not low:
             self._written[cell] = None
             self._spent.pop(root, None)
             return 0
@@ -73,6 +75,7 @@ class DiskGuard:
         return self._spent[root]
 
     def _low(self, site: Site) -> bool:
+        """Never under the lock, which every command takes: a network mount can hang."""
         with suppress(OSError):
             return shutil.disk_usage(site.root.path).free < self._floor
         return False
