@@ -34,6 +34,11 @@ class Site(Struct, frozen=True):
         """Where a command sees a part of the workspace."""
         return mount_point + folder.path.removeprefix(self.root.path)
 
+    def in_place(self) -> bool:
+        """Whether each folder that a cell mounted is still at its path."""
+        movable = self.visible if self.policy.attached or self.policy.allow_subpaths else ()
+        return all(_if_real(folder.path) == folder for folder in (*movable, *self.readable))
+
 
 def admit(config: Config, policy: Policy, account: Account) -> Site:
     root = _folder(_checked_root(config, policy), "The workspace's folder")

@@ -14,6 +14,7 @@ from app.auth.caller import Scope
 from app.config import settings
 from app.errors import ApiError, Conflict, NotFound
 from app.fields import id_cursor, paged
+from app.files import locks
 from app.models import is_id, new_id, now
 from app.sessions.models import Session
 from app.snapshots import auto
@@ -56,13 +57,16 @@ def open_session(workspace: Workspace, for_jobs: bool = False) -> dict[str, Any]
 def for_jobs(workspace: Workspace) -> str:
     """The id of the caller's session for background jobs, opened if need be."""
     owner = workspace.caller.key.id or OPERATOR
-    rows = _rows(workspace, Session.for_jobs, Session.key_id == owner, Session.end_reason.is_(None))
-    live = _live(workspace)
-    for row in rows:
-        state = live.get(row.id)
-        if state and not state.end_reason and state.name == name_of(workspace, row.id):
-            return str(row.id)
-    return str(open_session(workspace, for_jobs=True)["session_id"])
+    mine = (Session.for_jobs, Session.key_id == owner, Session.end_reason.is_(None))
+    with workspace.open_root() as root:
+        key = locks.key(root, f"/jobs/{workspace.id}/{owner}")  # No file has such a name.
+    with locks.held(key):  # A model starts jobs side by side, and they must share one session.
+        rows, live = _rows(workspace, *mine), _live(workspace)
+        for row in rows:
+            state = live.get(row.id)
+            if state and not state.end_reason and state.name == name_of(workspace, row.id):
+                return str(row.id)
+        return str(open_session(workspace, for_jobs=True)["session_id"])
 
 
 def list_page(workspace: Workspace, limit: int, cursor: str | None) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from sandboxd import script
 from sandboxd.backends.cell import START_SECONDS, Cell, Shell
 from sandboxd.backends.processes import Family
 from sandboxd.protocol.frames import Refused
-from sandboxd.protocol.sessions import CommandState, Size, StartCommand
+from sandboxd.protocol.sessions import LIFETIME_SECONDS, CommandState, Size, StartCommand
 from sandboxd.pump import Pump, read_some
 from sandboxd.sessions.backlog import Backlog
 
@@ -47,13 +47,14 @@ class SessionCommand:
     def start(self, shell: Shell) -> None:
         request, command = self._request, self._request.command
         self._shell, self._stop = shell, os.eventfd(0)
-        self._timeout, self._oom_kills = command.timeout, self._cell.oom_kills()
+        self._timeout = min(command.timeout, LIFETIME_SECONDS)
+        self._oom_kills = self._cell.oom_kills()
         if request.terminal:
             self.resize(request.terminal)
         if self._terminal or (command.stdin is None and not request.wait):
             self._input = os.dup(shell.stdin)
         if request.lossless and not request.wait:
-            self.backlog.hold_for_reader(command.timeout)
+            self.backlog.hold_for_reader(self._timeout)
         self._pump = Pump(shell, command.max_output_bytes, self.backlog.add)
         self._pump.feed("stdin", command.stdin or b"")
         self._pump.feed("script", self._script)

@@ -25,6 +25,7 @@ def list_sessions(peer: Peer, request: p.ListSessions) -> p.SessionList:
 
 def start_command(peer: Peer, request: p.StartCommand) -> p.CommandState:
     session = peer.daemon.sessions.find(request.name)
+    peer.daemon.sessions.end_if_moved(session)
     peer.afterwards.append(session.warm)
     return session.run(request).state
 

@@ -45,6 +45,11 @@ class SessionTable:
         session.touch()
         return session
 
+    def end_if_moved(self, session: Session) -> None:
+        """Its commands would go on changing a folder that is no longer the workspace's."""
+        if not session.cell.site.in_place():
+            self._end(session, "one of its folders was moved, removed or replaced")
+
     def forget(self, tenant: str, session_id: str) -> None:
         if session := self._sessions.get((tenant, session_id)):
             self._end(session, "it was closed")

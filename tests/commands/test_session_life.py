@@ -3,6 +3,9 @@
 import os
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
 
 from scripts.lab.processes import wait_for
 from tests.support.api import Api, Session, ok, refused
@@ -81,3 +84,22 @@ def test_it_outlasts_the_api_but_not_sandboxd(lab, own_stack):
     assert session.state()["status"] == "lost"
     refused(session.request("true"), 409, "session_lost")
     assert session.ws.out("echo back") == "back\n"
+
+
+@pytest.mark.one_database
+def test_it_does_not_follow_a_folder_that_was_moved_away(api):
+    ws = api.attach(auto_snapshot=False)
+    session = Session(ws)
+    session.out("touch before")
+    moved = ws.root.rename(ws.root.with_name("moved"))
+    ws.root.mkdir()
+    assert "moved" in refused(session.request("touch after"), 409)
+    assert os.listdir(moved) == ["before"] and session.state()["status"] == "ended"
+
+
+@pytest.mark.one_database
+def test_jobs_that_start_side_by_side_share_one_session(ws):
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda _: ok(ws.tool("job_start", command="true")), range(4)))
+    (session,) = ok(ws.get("sessions"))["items"]
+    assert len(session["command_ids"]) == 4
