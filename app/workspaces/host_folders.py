@@ -1,6 +1,7 @@
 """Checking the host folders that an admin names."""
 
 import os
+import re
 import stat
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -16,6 +17,7 @@ from sandboxd.protocol.commands import Abilities, Folder, Probe
 # From this Landlock ABI on, a native cell cannot connect to a socket that the host made.
 _SOCKETS_CLOSED_ABI = 9
 _MAX_SCANNED = 2_000_000
+_CONTROL_OR_NOT_UTF8 = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def resolve(caller: Caller, field: str, given: str, root: str | None = None) -> Folder:
@@ -30,13 +32,18 @@ def resolve(caller: Caller, field: str, given: str, root: str | None = None) -> 
     if any(paths.within(path, r.path) for r in allowed if r.tenant_id != caller.tenant_id):
         require_allowed(caller, [path], allowed)
     unusable = Invalid(f"{field}: {given} is not a directory that exists and the service can use.")
-    if not path.isprintable() or len(path) > 1024 or not os.access(path, os.R_OK | os.X_OK):
+    if not os.access(path, os.R_OK | os.X_OK):
         raise unusable
     try:
         folder = Folder(path, paths.identity_at(path))
     except OSError as error:
         raise unusable from error
     require_allowed(caller, [path], allowed)
+    if len(path) > 1024 or _CONTROL_OR_NOT_UTF8.search(path):
+        raise Invalid(
+            f"{field}: With links resolved, the path must be UTF-8, at most 1024 characters long "
+            "and free of control characters. Rename the folder."
+        )
     return folder
 
 

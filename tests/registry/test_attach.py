@@ -144,3 +144,12 @@ def test_only_admin_routes_show_a_host_path(api, stack, project):
         assert str(api.host_folder) not in api.get(path).text
     assert [item["root_path"] for item in ok(api.get(ADMIN))["items"]] == [str(project), None]
     assert str(stack.storage) not in api.get(ADMIN).text
+
+
+@pytest.mark.one_database
+def test_a_folders_name_may_hold_any_scripts_spaces_and_joiners(api):
+    (folder := api.host_folder / "نامه\u200cها 資料\u3000一").mkdir()
+    assert api.attach(folder).out("echo here") == "here\n"
+    (odd := api.host_folder / os.fsdecode(b"caf\xe9")).mkdir()
+    (link := api.host_folder / "link").symlink_to(odd)
+    assert "UTF-8" in refused(attach(api, link), 400)
