@@ -31,6 +31,7 @@ _ERRORS: dict[str, type[errors.ApiError]] = {
 }
 _GRACE_SECONDS = 45
 _CANCEL_POLL_MS = 200
+_MOST_IDLE = 32  # Each holds a thread of sandboxd's.
 
 _idle: dict[str, list[socket.socket]] = {}
 
@@ -72,7 +73,7 @@ def _exchange(request: Message, seconds: float, cancelled: Callable[[], bool] | 
             message = "sandboxd stopped answering. The work may have been done in part."
             raise errors.Unavailable(message) from error
         raise
-    if kept:
+    if kept and len(idle) < _MOST_IDLE:
         idle.append(connection)
     else:
         connection.close()

@@ -12,8 +12,6 @@ from app.workspaces.workspace import Workspace
 
 blueprint = Blueprint("archives", __name__, url_prefix=WORKSPACE_URL, description="Whole folders.")
 
-blueprint.after_request(transfer.discard_refused_body)
-
 LEFT_OUT_HEADER = "X-Paddock-Left-Out"
 _BYTES = {
     media_type: {"schema": {"type": "string", "format": "binary"}}
@@ -45,7 +43,7 @@ def _body(ready: exporting.Export) -> Iterator[bytes]:
 @blueprint.route("/archive", methods=["PUT"])
 @requires(Scope.WRITE, raw_body=True)
 @blueprint.arguments(schemas.ImportQuery, location="query")
-@blueprint.doc(requestBody={"content": _BYTES, "required": True})
+@blueprint.doc(requestBody={"content": _BYTES | {"application/octet-stream": {}}, "required": True})
 @blueprint.response(200, schemas.ImportedSchema)
 def import_(query: dict[str, Any], workspace: Workspace) -> dict[str, Any]:
     """Import an archive into a new or empty folder"""

@@ -1,5 +1,7 @@
 """The checks that every request passes before its view, in one order."""
 
+from collections.abc import Callable
+
 from flask import Flask, Response, g, request
 
 from app import overrides
@@ -8,7 +10,8 @@ from app.auth.caller import Caller, Key
 from app.errors import Unauthorized
 from app.tenants import limits
 from app.tenants import service as tenants
-from app.web import json
+from app.web import bodies, json
+from app.web.pacing import PacedSocket
 from app.web.routes import Access
 from app.workspaces import registry
 
@@ -16,9 +19,11 @@ TENANT_HEADER = "X-Olivares-Tenant"
 _OPENAPI_VIEW = "api-docs.openapi_json"
 _LARGEST_BODY = 256 * 2**20
 _BYTES_PER_ESCAPE = 6
+_SENT_AT_ONCE = 2**14  # what a socket takes without its client's help
 
 
 def install(app: Flask) -> None:
+    app.request_class = bodies.Request
     rules: dict[str, Access] = {
         endpoint: Access(public=True) if endpoint == _OPENAPI_VIEW else view.access  # type: ignore[union-attr]
         for endpoint, view in app.view_functions.items()
@@ -29,7 +34,7 @@ def install(app: Flask) -> None:
         if request.endpoint and not (access := rules[request.endpoint]).public:
             _check(access)
 
-    app.after_request(_hold_slot_while_streaming)
+    app.after_request(_hold_slot_while_sending)
     app.teardown_request(lambda _error: _release_slot())
 
 
@@ -39,7 +44,7 @@ def _check(access: Access) -> None:
     if access.needs_tenant:
         g.caller = caller = key.acting_for(request.headers.get(TENANT_HEADER))
         limits.count_request(caller.tenant_id)
-        g.slot = limits.take_slot(caller.tenant_id)
+        g.slot = _take_slot(caller.tenant_id)
     if request.query_string:
         overrides.check_names(request.args)
     if access.needs_tenant:
@@ -73,8 +78,22 @@ def _look_up_workspace(caller: Caller) -> int:
     return min(workspace.write_limit * _BYTES_PER_ESCAPE + 2**16, _LARGEST_BODY)
 
 
-def _hold_slot_while_streaming(response: Response) -> Response:
-    if response.is_streamed and "slot" in g:
+def _take_slot(tenant_id: str) -> Callable[[], None]:
+    release = limits.take_slot(tenant_id)
+    client = request.environ.get("gunicorn.socket")
+    if not isinstance(client, PacedSocket):
+        return release
+    client.counted = True
+
+    def give_back() -> None:
+        client.counted = False
+        release()
+
+    return give_back
+
+
+def _hold_slot_while_sending(response: Response) -> Response:
+    if "slot" in g and (response.is_streamed or (response.content_length or 0) > _SENT_AT_ONCE):
         response.direct_passthrough = False  # Such a response would not call back.
         response.call_on_close(g.pop("slot"))
     return response
