@@ -36,6 +36,7 @@ def log(query: dict[str, Any], workspace: Workspace) -> dict[str, Any]:
 @blueprint.route(f"{_URL}/diff")
 @requires(Scope.READ)
 @blueprint.arguments(schemas.DiffQuery, location="query")
+@blueprint.doc(responses={200: {"content": {"text/x-patch": {}}}})
 @blueprint.response(200, schemas.GitDiffSchema)
 def diff(query: dict[str, Any], workspace: Workspace) -> dict[str, Any] | Response:
     """A diff that includes untracked files, or a patch for `git apply`"""

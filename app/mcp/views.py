@@ -31,6 +31,8 @@ Reply = tuple[Any, int]  # the body, or None for none, and the status
     responses={
         200: {"description": "A JSON-RPC reply", "content": _JSON_RPC},
         202: {"description": "A notification was taken"},
+        400: {"description": "A JSON-RPC error, or the API's own", "content": _JSON_RPC},
+        404: {"description": "No such method, or no such workspace", "content": _JSON_RPC},
     },
 )
 def serve(workspace: Workspace) -> Response:

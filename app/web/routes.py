@@ -13,6 +13,7 @@ from werkzeug.routing import PathConverter
 
 from app.auth.caller import Caller, Scope
 from app.errors import invalid_fields
+from app.web import openapi
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -80,6 +81,10 @@ class _Parser(FlaskParser):
 
 class Blueprint(flask_smorest.Blueprint):
     ARGUMENTS_PARSER = _Parser()
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._prepare_doc_cbks.append(openapi.complete)
 
     def arguments(self, schema: Any, **options: Any) -> Any:
         # Given a class, webargs would build a schema for every request.
