@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import tarfile
+import uuid
 from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import cached_property
@@ -36,7 +37,7 @@ class Engine:
                 ),
                 *(f"--config-file={folder}/daemon.json", f"--host={self.settings['DOCKER_HOST']}"),
                 *("--bridge=none", "--iptables=false", "--ip-forward=false", "--ip-masq=false"),
-                f"--containerd-namespace={folder.parent.name}-{folder.name}",
+                f"--containerd-namespace=paddock-{uuid.uuid4().hex}",
             ]
             self.process = cleanup.enter_context(running(command, folder / "log"))
             wait_for(self._answers)

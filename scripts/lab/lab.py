@@ -47,10 +47,12 @@ class Lab(ExitStack):
         self._shared[key].activate()
         return self._shared[key]
 
-    def new_stack(self, database: Database, given: dict[str, str], **options: Any) -> Stack:
+    def new_stack(
+        self, database: Database, given: dict[str, str], state: Path | None = None, **options: Any
+    ) -> Stack:
         """A running installation of the caller's own. No tenant has an allowed root yet."""
         urls = self.postgres.new_database() if database == "postgresql" else {}
-        stack = Stack(self.new_path("state"), urls | given, **options)
+        stack = Stack(state or self.new_path("state"), urls | given, **options)
         self.callback(stack.stop)
         stack.start()
         stack.activate()

@@ -3,10 +3,12 @@
 import itertools
 import os
 import shutil
+import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
-from scripts.lab.processes import free_port
+from scripts.lab.processes import free_port, wait_for
 
 _ROLES = Path(__file__).parents[2] / "conf/roles.sql"
 
@@ -37,6 +39,20 @@ class Postgres:
         self.run(
             "pg_ctl", "start", "-D", str(self.folder), "-l", f"{self.folder}/log", "-o", options
         )
+
+    def kill(self) -> None:
+        os.kill(int((self.folder / "postmaster.pid").read_text().split()[0]), signal.SIGKILL)
+
+    def recover(self) -> None:
+        """After `kill`. It refuses to start until the last of its old processes has gone."""
+
+        def started() -> bool:
+            with suppress(RuntimeError):
+                self.start()
+                return True
+            return False
+
+        wait_for(started, 120)
 
     def stop(self) -> None:
         if (self.folder / "postmaster.pid").exists():

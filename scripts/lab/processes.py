@@ -11,13 +11,15 @@ from typing import Any, TypeVar
 Value = TypeVar("Value")
 
 
-def wait_for(condition: Callable[[], Value | None], seconds: float = 60) -> Value:
+def wait_for(
+    condition: Callable[[], Value | None], seconds: float = 60, gap: float = 0.02
+) -> Value:
     """The first true value of `condition`."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"still false after {seconds} s: {condition}")
-        time.sleep(0.02)
+        time.sleep(gap)
     return value
 
 
