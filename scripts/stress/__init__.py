@@ -1,0 +1,1 @@
+"""Load, crashes and bad clients, against throwaway installations on loopback."""
