@@ -19,7 +19,7 @@ from app.workspaces.workspace import Workspace
 blueprint = Blueprint("mcp", __name__, url_prefix=WORKSPACE_URL, description="The tools over MCP.")
 
 LARGEST_BATCH = 16
-_JSON_RPC = {"application/json": {"schema": {"type": "object"}}}
+_JSON_RPC = {"application/json": {"schema": {"type": ["object", "array"]}}}
 
 Reply = tuple[Any, int]  # the body, or None for none, and the status
 

@@ -38,7 +38,7 @@ def main(names: tuple[str, ...], database: Database, seed: int, **size: Any) -> 
             Rig(lab, database, containers=True), 12, size["kill_count"], seed
         ),
         "disk": lambda lab: disk.run(disk.small_rig(lab, database), 4, 20, seed),
-        "slow": lambda lab: slow.run(slow.impatient_rig(lab, database, 5), 400, 30),
+        "slow": lambda lab: slow.run(slow.impatient_rig(lab, database, 3), 400, 60),
         "bodies": lambda lab: bodies.run(Rig(lab, database)),
         "schema": lambda lab: schema.run(schema.logging_rig(lab, database), size["examples"], seed),
     }

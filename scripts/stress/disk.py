@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from scripts.lab.lab import Database, Lab
+from scripts.lab.processes import wait_for
 from scripts.stress.caller import Failed
 from scripts.stress.crowd import Crowd
 from scripts.stress.findings import Findings
@@ -18,7 +19,10 @@ def small_rig(lab: Lab, database: Database) -> Rig:
     state.mkdir()
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=96m,mode=700", "small", state], check=True)
     lab.callback(subprocess.run, ["umount", "--lazy", state], check=True)
-    return Rig(lab, database, state=state, PADDOCK_MIN_FREE_MB="8")
+    rig = Rig(lab, database, state=state, PADDOCK_MIN_FREE_MB="8")
+    if database == "sqlite":  # It takes its room moments after the first start.
+        wait_for(lambda: (state / "paddock.db").stat().st_size > 2**23)
+    return rig
 
 
 def run(rig: Rig, clients: int, rounds: int, seed: int) -> Findings:

@@ -72,4 +72,7 @@ def _configuration(user: User) -> str:
     for operation in _SPOILERS:
         lines += ["[[operations]]", f"include-name = {json.dumps(operation)}"]
         lines += [f'parameters = {{ workspace_id = "{spare}" }}']
+    # The scripted model refuses a query that has no script, and 502 is the right answer to that.
+    lines += ["[[operations]]", 'include-path-regex = "/v1/answer$"']
+    lines += ['checks.not_a_server_error.expected-statuses = ["2xx", "4xx", "502"]']
     return "\n".join(lines)

@@ -7,9 +7,10 @@ from http.client import HTTPResponse
 
 import pytest
 
+from app.web.json import MOST_VALUES
 from scripts.stress import slow
 from scripts.stress.caller import Caller
-from tests.support.api import ok
+from tests.support.api import ok, refused
 
 pytestmark = pytest.mark.one_database
 
@@ -94,3 +95,11 @@ def test_what_is_not_http_gets_an_ordinary_error(stack, sent, status):
     with slow.stalled(stack.url, sent) as client:
         got, said = answer(client)
     assert (got, set(said["error"])) == (status, {"code", "message"})
+
+
+def test_values_are_counted_but_not_the_marks_within_a_text(ws):
+    text = '[{"a\\\\", \\"' * MOST_VALUES + "\\"
+    ok(ws.put("files/a", json={"content": text}))
+    assert (ws.root / "a").read_text() == text
+    crowded = {"content": "\\", "more": [[]] * MOST_VALUES}
+    assert str(MOST_VALUES) in refused(ws.put("files/a", json=crowded), 413)
