@@ -1,5 +1,6 @@
 """Schema fields that several features use."""
 
+import re
 from typing import Any
 
 from marshmallow import Schema, fields, validate
@@ -8,6 +9,12 @@ from app.errors import Invalid
 from app.models import is_id
 
 MAX_PAGE = 100
+_CONTROL_OR_NOT_UTF8 = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def is_plain(text: str) -> bool:
+    """Unlike `str.isprintable`, this admits the spaces and joiners of every script."""
+    return not _CONTROL_OR_NOT_UTF8.search(text)
 
 
 class Text(fields.String):

@@ -10,6 +10,7 @@ from app.audit import service as audit
 from app.audit.actions import Action
 from app.auth.caller import operator
 from app.errors import Conflict, Invalid, NotFound
+from app.fields import is_plain
 from app.tenants.models import AllowedRoot
 from app.workspaces.models import WorkspaceResource
 from sandboxd import paths
@@ -28,7 +29,7 @@ def locked(connection: Connection) -> Sequence[db.Row]:
 
 def allow(tenant_id: str, given: str) -> str:
     path = os.path.realpath(given)
-    if not os.path.isdir(path) or not path.isprintable():
+    if not os.path.isdir(path) or not is_plain(path):
         raise Invalid(f"{given!r} is not a directory with a printable name.")
     with db.transaction(tenant_id) as connection:
         roots = locked(connection)

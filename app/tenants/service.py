@@ -10,13 +10,14 @@ from app.audit import service as audit
 from app.audit.actions import Action
 from app.auth.caller import operator
 from app.errors import Conflict, Invalid, NotFound
+from app.fields import is_plain
 from app.models import is_id, new_id, now
 from app.tenants.models import Tenant
 
 
 def create(name: str) -> db.Row:
     name, tenant_id = name.strip(), new_id()
-    if not 0 < len(name) <= 255 or not name.isprintable() or is_id(name.lower()):
+    if not 0 < len(name) <= 255 or not is_plain(name) or is_id(name.lower()):
         raise Invalid("A tenant's name is 1 to 255 printable characters, and is not a UUID.")
     try:
         with db.transaction(tenant_id) as connection:
@@ -30,7 +31,7 @@ def create(name: str) -> db.Row:
 def find(name_or_id: str) -> db.Row:
     text = name_or_id.strip()
     match = Tenant.id == text.lower() if is_id(text.lower()) else Tenant.name == text
-    if text.isprintable() and (found := db.read(None, select(Tenant).where(match))):
+    if is_plain(text) and (found := db.read(None, select(Tenant).where(match))):
         return found[0]
     raise NotFound(f"No tenant is called {text!r}. `paddock tenants list` shows them.")
 
