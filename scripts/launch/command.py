@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+import tempfile
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -46,7 +47,12 @@ def command(state_dir: Path | None, port: int) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
 
-    with suppress(KeyboardInterrupt), closing(Supervisor()) as supervisor:
+    # As systemd gives one: a gunicorn that is killed cannot clear its own files from memory.
+    runtime = tempfile.TemporaryDirectory(prefix="paddock-", dir="/dev/shm")
+    os.chown(runtime.name, account.uid, account.gid)
+    environment["RUNTIME_DIRECTORY"] = runtime.name
+
+    with runtime, suppress(KeyboardInterrupt), closing(Supervisor()) as supervisor:
         setup = Child("set-up", ["-m", "scripts.launch.first_run"], environment, account)
         setup.start(stdout=subprocess.PIPE)
         printed, _ = setup.process.communicate()

@@ -82,7 +82,8 @@ class Supervisor:
             for child in self._children:
                 due = time.monotonic() > child.started + _RESTART_GAP_SECONDS
                 if due and (code := child.process.poll()) is not None:
-                    click.echo(f"{child.name} ended ({code}); starting it again.", err=True)
+                    with suppress(OSError):  # The log's disk may be full.
+                        click.echo(f"{child.name} ended ({code}); starting it again.", err=True)
                     child.kill_what_is_left()
                     child.start()
 
