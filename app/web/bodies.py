@@ -28,5 +28,5 @@ class _Body:
 
 class Request(flask.Request):
     @cached_property
-    def stream(self) -> Any:  # type: ignore[override]
+    def stream(self) -> Any:
         return _Body(super().stream, self.content_length or 0)

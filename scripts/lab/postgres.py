@@ -29,7 +29,15 @@ class Postgres:
 
     def run(self, program: str, *arguments: str, stdin: bytes = b"") -> bytes:
         command = [str(self.programs / program), *arguments]
-        done = subprocess.run(command, input=stdin, capture_output=True, user=self._user, cwd="/")
+        # Not with our environment, which may hold an installation's settings.
+        done = subprocess.run(
+            command,
+            input=stdin,
+            capture_output=True,
+            user=self._user,
+            cwd="/",
+            env={"PATH": os.defpath, "LANG": "C.UTF-8"},
+        )
         if done.returncode:
             raise RuntimeError(f"{program}: {done.stderr.decode()}")
         return done.stdout

@@ -71,8 +71,7 @@ class Crowd:
         """Waits for the runs, ends the sessions and checks all that was acknowledged."""
 
         def runs(user: User) -> None:
-            (ended,) = wait_for(lambda: (r := user.ended_runs()) is not None and [r], 300, 0.5)
-            for run in ended:
+            for run in wait_for(user.ended_runs, 300, 0.25) if user.runs else []:
                 self.findings.count(f"runs {run['status']}")
                 right = run["output"] == user.runs.pop(run["run_id"])
                 excused = runs_may_fail and run["status"] == "failed"

@@ -18,7 +18,7 @@ def small_rig(lab: Lab, database: Database) -> Rig:
     state = lab.new_path("state")
     state.mkdir()
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=96m,mode=700", "small", state], check=True)
-    lab.callback(subprocess.run, ["umount", "--lazy", state], check=True)
+    lab.callback(lambda: subprocess.run(["umount", "--lazy", state], check=True))
     rig = Rig(lab, database, state=state, PADDOCK_MIN_FREE_MB="8")
     if database == "sqlite":  # It takes its room moments after the first start.
         wait_for(lambda: (state / "paddock.db").stat().st_size > 2**23)

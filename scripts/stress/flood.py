@@ -72,7 +72,8 @@ def run(rig: Rig, connections: int, seconds: float, seed: int) -> Findings:
 
 
 def _work_beside(others: Crowd, seconds: float) -> None:
-    deadline, taken = time.monotonic() + seconds, []
+    deadline = time.monotonic() + seconds
+    taken: list[float] = []
     while (began := time.monotonic()) < deadline:
         others.attempt(others.users[len(taken) % 2].command)
         taken.append(round(time.monotonic() - began, 3))

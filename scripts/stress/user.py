@@ -160,6 +160,7 @@ class User:
                 self._call("DELETE", f"sessions/{session['session_id']}")
 
     def ended_runs(self) -> list[Any] | None:
+        """None while any goes on."""
         runs = [self.api.call("GET", f"/v1/runs/{run_id}") for run_id in self.runs]
         return None if any(run["status"] in ("queued", "running") for run in runs) else runs
 
