@@ -17,7 +17,7 @@ def execute(peer: Peer, request: Exec) -> Result:
         daemon.disk.check(site)
         cell, shell = daemon.pool.borrow(site)
         with closing(shell):
-            pump = Pump(shell, command.max_output_bytes)
+            pump = Pump(shell, command.max_output_bytes, tenant=request.policy.tenant)
             reusable = False
             try:
                 daemon.disk.watch(cell)

@@ -8,30 +8,38 @@ from contextlib import suppress
 
 from sandboxd.backends.cell import Shell
 from sandboxd.capture import Capture
+from sandboxd.pace import Pace
 from sandboxd.protocol.commands import Ending, Result
 from sandboxd.protocol.sessions import Stream
 
 CHUNK = 2**16
 # A pipe holds no more than this (fs.pipe-max-size), so it bounds what an ended command left.
 _PIPE_CHUNKS = 16
+_FREE_READS = 32
+_PACE = Pace()
 _KILLED = 137
 _STREAMS: tuple[Stream, ...] = ("stdout", "stderr")
 
 
 class Pump:
-    """One command's traffic. `listener` hears each piece of output as it comes."""
+    """One command's traffic. `listener` hears each piece of output as it comes.
+
+    With a `tenant`, a flood of output is read at that tenant's pace.
+    """
 
     def __init__(
         self,
         shell: Shell,
         max_output_bytes: int,
         listener: Callable[[Stream, bytes], None] | None = None,
+        tenant: str | None = None,
     ) -> None:
         self.shell = shell
         self.exit_code: int | None = None
         self.cell_lost = False
         self._started = time.monotonic()
-        self._listener = listener
+        self._listener, self._tenant = listener, tenant
+        self._reads = 0
         self._captures = {name: Capture(max_output_bytes) for name in _STREAMS}
         self._feeds: dict[int, tuple[str, memoryview]] = {}
         self._outputs = {fd: name for name in self._captures if (fd := getattr(shell, name)) >= 0}
@@ -53,7 +61,7 @@ class Pump:
         while (left := deadline - time.monotonic()) > 0:
             for fd, _ in self._poller.poll(left * 1000):
                 if fd in self._outputs:
-                    self._read(fd)
+                    self._read_at_pace(fd)
                 elif fd in self._feeds:
                     self._write(fd)
                 elif fd == cancel:
@@ -86,6 +94,13 @@ class Pump:
     @property
     def open_outputs(self) -> list[int]:
         return list(self._outputs)
+
+    def _read_at_pace(self, fd: int) -> None:
+        began = time.monotonic()
+        self._read(fd)
+        self._reads += 1
+        if self._reads > _FREE_READS and self._tenant:
+            _PACE.wait(self._tenant, began)
 
     def _read(self, fd: int) -> bool:
         data = read_some(fd)

@@ -55,7 +55,7 @@ class SessionCommand:
             self._input = os.dup(shell.stdin)
         if request.lossless and not request.wait:
             self.backlog.hold_for_reader(self._timeout)
-        self._pump = Pump(shell, command.max_output_bytes, self.backlog.add)
+        self._pump = Pump(shell, command.max_output_bytes, self.backlog.add, request.name.tenant)
         self._pump.feed("stdin", command.stdin or b"")
         self._pump.feed("script", self._script)
         del self._request, self._script
@@ -83,14 +83,18 @@ class SessionCommand:
             self._drain(outputs, ended)
 
     def cancel(self) -> None:
+        """Make it end soon."""
         with self._lock:
             if self._stop >= 0:
                 os.eventfd_write(self._stop, 1)
         self.backlog.free_writer()
+
+    def wait_until_cancelled(self) -> None:
         self.backlog.wait_for_result(2 * START_SECONDS)
 
     def stop(self) -> None:
         self.cancel()
+        self.wait_until_cancelled()
         self._kill()
 
     def signal(self, number: int) -> None:

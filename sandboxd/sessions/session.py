@@ -8,19 +8,22 @@ from contextlib import suppress
 from sandboxd.backends.cell import Cell, CellLost, Shell
 from sandboxd.protocol.frames import Refused
 from sandboxd.protocol.sessions import LIFETIME_SECONDS, SessionName, SessionState, StartCommand
+from sandboxd.quota import Quota
 from sandboxd.sessions.command import SessionCommand
 
 MAX_COMMANDS = 32  # running, or still holding their output open
+_PATIENCE_SECONDS = 1
 _KEPT_COMMANDS = 200
 _KEPT_BYTES = 16 * 2**20
 
 
 class Session:
-    def __init__(self, name: SessionName, owner: str, cell: Cell) -> None:
+    def __init__(self, name: SessionName, owner: str, cell: Cell, running: Quota) -> None:
         self.name, self.cell = name, cell
         self.end_reason: str | None = None
-        self.lock = threading.RLock()  # held while the cell is used, so that it is not closed
-        self._owner = owner
+        self.lock = threading.Lock()  # held while the cell is used, so that it is not closed
+        self._ending = threading.Lock()  # taken before `lock`, never after
+        self._owner, self._quota = owner, running
         self._opened = self._used = time.monotonic()
         self._numbers = itertools.count(1)
         self._commands: dict[str, SessionCommand] = {}
@@ -48,7 +51,12 @@ class Session:
         with self.lock:
             self.require_open()
             command = SessionCommand(self.cell, next(self._numbers), request)
-            command.start(self._shell(terminal=request.terminal is not None))
+            self._quota.acquire(self.name.tenant)
+            try:
+                command.start(self._shell(terminal=request.terminal is not None))
+            except BaseException:
+                self._quota.release(self.name.tenant)
+                raise
             self._running.add(command)
             self._forget_old_commands()
             self._commands[command.id] = command
@@ -78,18 +86,31 @@ class Session:
 
     def end(self, reason: str) -> bool:
         """Returns when its processes are gone: True for the one call that ended it."""
-        with self.lock:
+        with self._ending:
             if self.end_reason:
                 return False
             self.end_reason = reason
-            for command in list(self._running):
-                command.cancel()
-            self.cell.close()
+            if not self.lock.acquire(timeout=_PATIENCE_SECONDS):
+                self.cell.kill()  # Its holder waits for a cell that a command has stopped.
+                self.lock.acquire()
+            try:
+                running = list(self._running)
+                for command in running:  # All at once, or those left would slow each one's end.
+                    command.cancel()
+                for command in running:
+                    command.wait_until_cancelled()
+                self.cell.close()
+            finally:
+                self.lock.release()
             return True
 
     def _shell(self, terminal: bool) -> Shell:
         if not self._room.acquire(blocking=False):
-            raise Refused("too_many", f"A session runs at most {MAX_COMMANDS} commands at once.")
+            raise Refused(
+                "too_many",
+                f"A session runs at most {MAX_COMMANDS} commands at once, counting those whose "
+                "background jobs still hold their output. Signal one, or redirect such output.",
+            )
         for _ in range(2):  # One of the session's own commands may have killed the waiting shell.
             with suppress(CellLost):
                 return self.cell.spawn_terminal() if terminal else self.cell.take_shell()
@@ -100,6 +121,7 @@ class Session:
         try:
             command.run(ended=self._room.release)
         finally:
+            self._quota.release(self.name.tenant)
             self._running.discard(command)
             self._ended[command.id] = command.kept_bytes
             self.touch()

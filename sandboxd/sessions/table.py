@@ -12,10 +12,14 @@ from sandboxd.protocol.sessions import SessionName
 from sandboxd.quota import Quota
 from sandboxd.sessions.session import Session
 
+# A running command's output takes up to 6 MiB of sandboxd's own memory, which no cgroup counts.
+_COMMANDS_PER_SESSION = 8
+
 
 class SessionTable:
     def __init__(self, config: Config, create: Callable[[Site], Cell], disk: DiskGuard) -> None:
         self.quota = Quota(config.tenant_sessions, "sessions")
+        self._running = Quota(config.tenant_sessions * _COMMANDS_PER_SESSION, "session commands")
         self._idle_seconds = config.session_idle_seconds
         self._create, self._disk = create, disk
         self._sessions: dict[tuple[str, str], Session] = {}
@@ -27,7 +31,7 @@ class SessionTable:
         self._disk.check(site)
         self.quota.acquire(name.tenant)
         try:
-            session = Session(name, owner, self._create(site))
+            session = Session(name, owner, self._create(site), self._running)
         except BaseException:
             self.quota.release(name.tenant)
             raise
@@ -62,11 +66,11 @@ class SessionTable:
                 continue
             try:
                 reason = not session.end_reason and session.reason_to_end(self._idle_seconds)
-                if reason:
-                    full = self._disk.has_stopped(session.cell)
-                    self._end(session, "it was filling the disk" if full else reason)
             finally:
                 session.lock.release()
+            if reason:
+                full = self._disk.has_stopped(session.cell)
+                self._end(session, "it was filling the disk" if full else reason)
 
     def close(self) -> None:
         with ThreadPoolExecutor(8) as closer:

@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -133,3 +134,13 @@ def test_a_hung_daemon_is_given_up_on(lab, daemon):
         silent.listen()
         given = {"DOCKER_HOST": f"unix://{folder}", "WORKSPACE_SANDBOX_IMAGE": "sha256:" + "0" * 64}
         assert "does not answer" in daemon(**given).run("true", isolation="container")["message"]
+
+
+def test_a_session_that_stopped_its_own_shells_still_closes(ws):
+    session = Session(ws)
+    session.sh("kill -STOP -1", timeout=1)
+    with ThreadPoolExecutor(4) as threads:
+        waiting = [threads.submit(session.request, "true", timeout=1) for _ in range(4)]
+        time.sleep(0.5)
+        ok(ws.delete(session.path, timeout=15), 204)
+    assert 409 in [request.result().status_code for request in waiting]

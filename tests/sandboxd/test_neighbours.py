@@ -29,3 +29,24 @@ def test_a_mount_that_hangs_holds_up_no_other_workspace(daemon):
             finally:
                 fuse.close()
                 subprocess.run(["umount", "--lazy", sandboxd.root], check=True)
+
+
+def test_a_tenants_sessions_run_only_so_many_commands_together(daemon):
+    sandboxd = daemon(PADDOCK_TENANT_SESSIONS="1")
+    named = {"session": "s", "stamp": "x"}
+
+    def start(tenant):
+        name = {"tenant": tenant, "workspace": "w", **named}
+        command = {"text": "read _"}
+        return sandboxd.ask(
+            {"type": "StartCommand", "name": name, "command": command, "wait": False}
+        )
+
+    for tenant in "tu":
+        policy = sandboxd.exec_message("", tenant=tenant)["policy"]
+        sandboxd.ask({"type": "OpenSession", "policy": policy, "owner": "o", **named})
+    assert [start("t").get("code") for _ in range(9)] == [None] * 8 + ["too_many"]
+    assert "code" not in start("u")
+    name = {"tenant": "t", "workspace": "w", **named}
+    sandboxd.ask({"type": "StopCommand", "name": name, "command": "1"})
+    wait_for(lambda: "code" not in start("t"))
