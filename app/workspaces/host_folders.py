@@ -1,7 +1,6 @@
 """Checking the host folders that an admin names."""
 
 import os
-import re
 import stat
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -10,6 +9,7 @@ from app import db, sandbox
 from app.auth.caller import Caller
 from app.config import settings
 from app.errors import Forbidden, Invalid, Unavailable
+from app.fields import is_plain
 from app.tenants import roots
 from sandboxd import paths
 from sandboxd.protocol.commands import Abilities, Folder, Probe
@@ -17,7 +17,6 @@ from sandboxd.protocol.commands import Abilities, Folder, Probe
 # From this Landlock ABI on, a native cell cannot connect to a socket that the host made.
 _SOCKETS_CLOSED_ABI = 9
 _MAX_SCANNED = 2_000_000
-_CONTROL_OR_NOT_UTF8 = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def resolve(caller: Caller, field: str, given: str, root: str | None = None) -> Folder:
@@ -39,7 +38,7 @@ def resolve(caller: Caller, field: str, given: str, root: str | None = None) -> 
     except OSError as error:
         raise unusable from error
     require_allowed(caller, [path], allowed)
-    if len(path) > 1024 or _CONTROL_OR_NOT_UTF8.search(path):
+    if len(path) > 1024 or not is_plain(path):
         raise Invalid(
             f"{field}: With links resolved, the path must be UTF-8, at most 1024 characters long "
             "and free of control characters. Rename the folder."

@@ -24,12 +24,14 @@ DEFAULTS: dict[str, Any] = {
 
 
 def columns(
-    caller: Caller, root: str, given: dict[str, Any], defaults: dict[str, Any]
+    caller: Caller, root: str, given: dict[str, Any], defaults: dict[str, Any], isolation: str
 ) -> dict[str, Any]:
-    """The checked value of each field that is given."""
+    """The checked value of each field that is given. `isolation` is the one in force so far."""
     values = {
         name: value if value or value is False else defaults[name] for name, value in given.items()
     }
+    # Before the operator's list is asked: no change to that would let a container have hosts.
+    check_together(defaults | {"isolation": isolation} | values)
     checks = {
         "allow_subpaths": lambda listed: list(dict.fromkeys(map(_subpath, listed))),
         "read_only_folders": lambda listed: _read_only_folders(caller, root, listed),

@@ -27,8 +27,7 @@ def create(caller: Caller, given: dict[str, Any]) -> Workspace:
     _require_admin(caller)
     workspace_id = new_id()
     root, defaults = folders.managed(workspace_id), defaults_for(None)
-    values = defaults | policy.columns(caller, root, given, defaults)
-    policy.check_together(values)
+    values = defaults | policy.columns(caller, root, given, defaults, defaults["isolation"])
     try:
         os.mkdir(root, 0o700)
     except OSError as error:
@@ -48,9 +47,8 @@ def attach(caller: Caller, root_path: str, **given: Any) -> Workspace:
     _require_admin(caller)
     root = host_folders.resolve(caller, "root_path", root_path)
     defaults = defaults_for(root.path)
-    values = defaults | policy.columns(caller, root.path, given, defaults)
+    values = defaults | policy.columns(caller, root.path, given, defaults, defaults["isolation"])
     values |= {"root_path": root.path, "root_identity": root.identity}
-    policy.check_together(values)
     host_folders.refuse_sockets(_host_folders(values), values["isolation"])
     workspace_id = new_id()
     _register(caller, workspace_id, Action.WORKSPACE_ATTACH, values)
@@ -64,7 +62,7 @@ def change(workspace: Workspace, given: dict[str, Any]) -> Workspace:
     if not workspace.root_path:
         defaults |= {"name": workspace.name, "isolation": workspace.isolation}
     root = workspace.root_path or folders.managed(workspace.id)
-    changed = policy.columns(caller, root, given, defaults)
+    changed = policy.columns(caller, root, given, defaults, workspace.isolation)
     isolation = changed.get("isolation", workspace.isolation)
     if not workspace.root_path and isolation != workspace.isolation:
         raise Invalid("isolation: A managed workspace's is the operator's choice, and stays.")

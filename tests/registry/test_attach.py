@@ -153,3 +153,12 @@ def test_a_folders_name_may_hold_any_scripts_spaces_and_joiners(api):
     (odd := api.host_folder / os.fsdecode(b"caf\xe9")).mkdir()
     (link := api.host_folder / "link").symlink_to(odd)
     assert "UTF-8" in refused(attach(api, link), 400)
+
+
+@pytest.mark.one_database
+def test_a_container_is_refused_hosts_whatever_the_operator_allows(api, project):
+    hosts = {"allowed_hosts": ["a.example"]}
+    refused(attach(api, project, **hosts), 403, "host_not_allowed")
+    assert "native" in refused(attach(api, project, isolation="container", **hosts), 400)
+    ws = api.attach(project, isolation="container")
+    assert "native" in refused(api.patch(f"{ADMIN}/{ws.id}", json=hosts), 400)
