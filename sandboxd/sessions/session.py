@@ -122,9 +122,9 @@ class Session:
             command.run(ended=self._room.release)
         finally:
             self._quota.release(self.name.tenant)
+            self.touch()  # First, or the sweep could find nothing running and the session idle.
             self._running.discard(command)
             self._ended[command.id] = command.kept_bytes
-            self.touch()
 
     def _forget_old_commands(self) -> None:
         while len(self._ended) > _KEPT_COMMANDS or sum(self._ended.values()) > _KEPT_BYTES:

@@ -88,6 +88,8 @@ def test_too_much_memory_is_named(lab, isolation):
     ws = Api.new_tenant(lab, lab.stack(**given)).workspace()
     for make_runner in (lambda: ws, lambda: Session(ws)):
         runner = make_runner()
+        if runner is not ws:
+            runner.start("read _")  # Keeps it from SMALL's idle limit on a slow machine.
         assert runner.sh(python("b'x' * (600 << 20)"), timeout=120)["status"] == "out_of_memory"
         assert runner.sh("exit 1")["status"] == "exited"
 
