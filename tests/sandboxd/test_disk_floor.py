@@ -25,7 +25,7 @@ def small_disk(lab):
 
 def test_only_the_workspace_that_fills_the_disk_is_stopped(lab, small_disk, own_stack):
     stack = own_stack(WORKSPACE_STORAGE_ROOT=str(small_disk), PADDOCK_MIN_FREE_MB="128")
-    fields = {"auto_snapshot": False, "max_read_bytes": 100 * MB}
+    fields = {"auto_snapshot": False, "max_read_bytes": 200 * MB}
     greedy, other = (Api.new_tenant(lab, stack).workspace(**fields) for _ in range(2))
     bystander = Session(other)
     assert greedy.sh("fallocate -l 170M big")["exit_code"]
@@ -35,7 +35,8 @@ def test_only_the_workspace_that_fills_the_disk_is_stopped(lab, small_disk, own_
     assert shutil.disk_usage(small_disk).free > 64 * MB
     assert other.out("echo small > f; cat f") == bystander.out("cat f") == "small\n"
     ok(other.put("files/note", json={"content": "small"}))
-    refused(greedy.put("artifacts/more", content=bytes(50 * MB)), 507)
+    nearly_all = bytes(shutil.disk_usage(small_disk).free - 4 * MB)
+    refused(greedy.put("artifacts/more", content=nearly_all), 507)
 
     ok(greedy.delete("files/big"), 204)
     session = Session(greedy)
