@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from app.archives import tar, zip
-from app.archives.members import CHUNK, Format, Member, Room, damaged, limits, too_many_bytes
+from app.archives.members import CHUNK, Format, Member, damaged, limits, too_many_bytes
 from app.errors import Invalid
 from app.files import beneath
+from app.files.room import Room
 
 Read = Callable[[int], bytes]
 
@@ -37,9 +38,10 @@ def read(source: Read, scratch: int) -> Iterator[Member]:
     head, stream = _opened(source)
     if zip.begins(head) and not tar.begins(head):
         with tempfile.TemporaryFile(dir=beneath.reached(scratch), buffering=0) as file:
-            room = Room(scratch)
+            room = Room()
             while chunk := stream.read(CHUNK):
-                room.take(beneath.write_all(file.fileno(), [chunk]))
+                room.spend(scratch, len(chunk))
+                beneath.write_all(file.fileno(), [chunk])
             yield from zip.read(file.fileno())
         return
     for magic, unpacker in _COMPRESSIONS.items():

@@ -1,6 +1,5 @@
 """What an archive holds, whatever its format, and how much of it there may be."""
 
-import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from typing import Literal
 import msgspec
 
 from app.config import Positive
-from app.errors import Invalid, NoSpace, TooLarge
+from app.errors import Invalid, TooLarge
 from sandboxd.host import from_environment
 
 CHUNK = 2**18
@@ -19,9 +18,6 @@ Kind = Literal["file", "folder", "symlink", "hardlink", "special"]
 
 DRIVE = re.compile(r"[A-Za-z]:(?:[/\\]|$)")
 MAC_METADATA = "__MACOSX"
-
-_DISK_BLOCK = 4096
-_BETWEEN_LOOKS = 16 * 2**20
 
 
 @dataclass(slots=True)
@@ -40,7 +36,6 @@ class Member:
 class Settings(msgspec.Struct, frozen=True):
     max_bytes: Positive = msgspec.field(name="PADDOCK_ARCHIVE_MAX_BYTES", default=4 * 2**30)
     max_entries: Positive = msgspec.field(name="PADDOCK_ARCHIVE_MAX_ENTRIES", default=200_000)
-    min_free_mb: int = msgspec.field(name="PADDOCK_MIN_FREE_MB", default=512)
 
 
 @cache
@@ -63,23 +58,6 @@ class Budget:
             raise too_many_entries()
         if self.bytes > self.most.max_bytes:
             raise too_many_bytes()
-
-
-class Room:
-    """Keeps an import above the free-space floor, looking at the disk only now and then."""
-
-    def __init__(self, fd: int) -> None:
-        self._fd, self._unchecked = fd, 0
-
-    def take(self, size: int) -> None:
-        self._unchecked += size + _DISK_BLOCK
-        if self._unchecked > _BETWEEN_LOOKS:
-            self._unchecked, disk, floor = 0, os.fstatvfs(self._fd), limits().min_free_mb
-            if disk.f_bavail * disk.f_frsize - size < floor * 2**20:
-                raise NoSpace(
-                    f"Nothing was imported: under {floor} MiB of the disk would be left "
-                    "(PADDOCK_MIN_FREE_MB). Delete something first."
-                )
 
 
 def too_many_entries() -> TooLarge:

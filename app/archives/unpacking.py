@@ -6,23 +6,17 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from app.archives.members import (
-    DRIVE,
-    MAC_METADATA,
-    Budget,
-    Member,
-    Room,
-    damaged,
-    too_many_entries,
-)
+from app.archives.members import DRIVE, MAC_METADATA, Budget, Member, damaged, too_many_entries
 from app.errors import Invalid, InvalidPath
 from app.files import beneath, reading
 from app.files.names import MAX_NAME_BYTES, MAX_PATH_BYTES, quoted, shown
+from app.files.room import Room
 
 MOST_LISTED = 100
 
 _KEPT_BITS = 0o775  # no setuid, setgid or sticky bit, and nothing that everyone may write
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+_DISK_BLOCK = 4096
 _LATEST = 2**33
 _IN_THE_WAY = (errno.ELOOP, errno.ENOTDIR, errno.EISDIR)
 
@@ -36,7 +30,7 @@ class Unpacker:
     skipped_count: int = 0
 
     def unpack(self, members: Iterable[Member]) -> None:
-        self._room = Room(self.top)
+        self._room = Room()
         self._umask = ~os.fstat(self.top).st_mode & 0o777
         self._parent, self._folder = "", os.dup(self.top)
         try:
@@ -113,7 +107,7 @@ class Unpacker:
 
     def _spend(self, size: int = 0) -> None:
         self.budget.spend(size)
-        self._room.take(size)
+        self._room.spend(self.top, size + _DISK_BLOCK)
 
     def _move_to(self, folder: int) -> None:
         os.close(self._folder)

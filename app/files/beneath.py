@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from app.errors import ApiError, Conflict, Forbidden, InvalidPath, NoSpace, NotFound, TooLarge
-from app.files.config import file_settings
 from app.files.names import quoted, shown
 from sandboxd import paths
 
@@ -18,7 +17,12 @@ READ_FLAGS = os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY
 _RENAME_NOREPLACE = 1
 _libc = ctypes.CDLL(None, use_errno=True)
 
-_NO_SPACE = (NoSpace, "no_space", "was not changed: the disk is full. Delete something first")
+_NO_SPACE = (
+    NoSpace,
+    "no_space",
+    "was not changed: the disk is full, or down to what must stay free (PADDOCK_MIN_FREE_MB). "
+    "Delete something first",
+)
 _CLOSED = (Forbidden, "permission_denied", "is closed to the service. Change its permissions")
 _BUSY = (Conflict, "busy", "is in use or is being moved. Try again")
 _FAULTS: dict[int | None, tuple[type[ApiError], str, str]] = {
@@ -82,17 +86,6 @@ def open_file(root: int, path: str) -> tuple[int, os.stat_result]:
         status = os.fstat(handle)
         require_ordinary(path, status)
         return os.open(reached(handle), READ_FLAGS), status
-
-
-def require_room(folder: int, size: int) -> None:
-    """The last of a disk stays free for the database, and for what the tenants have already."""
-    disk = os.fstatvfs(folder)
-    floor = min(file_settings().min_free_mb * 2**20, disk.f_blocks * disk.f_frsize // 20)
-    if floor and disk.f_bavail * disk.f_frsize - size < floor:
-        raise NoSpace(
-            f"Nothing was changed: under {floor} bytes of the disk would stay free. Delete "
-            "something first."
-        )
 
 
 def write_all(fd: int, chunks: Iterable[bytes]) -> int:

@@ -9,6 +9,7 @@ from app.audit.actions import Action
 from app.auth.caller import Scope
 from app.errors import InvalidPath, TooLarge
 from app.files import beneath, drafts, locks, names, reading, versions
+from app.files.room import Room
 from app.files.versions import ALWAYS, Condition
 from app.workspaces import folders
 from app.workspaces.changes import begin_change
@@ -98,11 +99,11 @@ def _present(folder: int, name: str, path: str) -> os.stat_result | None:
 def _limited(
     workspace: Workspace, chunks: Iterable[bytes], folder: int, old: os.stat_result | None
 ) -> Iterator[bytes]:
-    size = 0
+    size, room = 0, Room()
     for chunk in chunks:
         require_fits(workspace, size := size + len(chunk))
         if size > (old.st_size if old else 0):
-            beneath.require_room(folder, len(chunk))
+            room.spend(folder, len(chunk))
         yield chunk
 
 

@@ -16,9 +16,10 @@ from dulwich.pack import Pack, pack_object_header, write_pack_header, write_pack
 from isal import isal_zlib
 
 from app.errors import Conflict
+from app.files.room import Room
 from app.models import new_id
 from app.snapshots.durable import replacing
-from app.snapshots.room import Room
+from app.snapshots.settings import BELOW_THE_FLOOR
 
 TREE, BLOB = 2, 3
 _WORDS = {TREE: b"tree", BLOB: b"blob"}
@@ -86,7 +87,7 @@ class Objects:
         self.folder = f"{store}/objects/pack"
         self.added_bytes = 0
         self._draft: _Draft | None = None
-        self._room = Room()
+        self._room = Room(BELOW_THE_FLOOR)
         self._unkept: list[str] = []
 
     @cached_property

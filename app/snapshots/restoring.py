@@ -15,9 +15,10 @@ from contextlib import contextmanager, suppress
 from typing import cast
 
 from app.files.beneath import closing, open_folder
+from app.files.room import Room
 from app.snapshots import live, trees
 from app.snapshots.comparison import Comparison, Pair, out_of_reach, unchanged
-from app.snapshots.room import Room
+from app.snapshots.settings import BELOW_THE_FLOOR
 from app.snapshots.store import Listing, Snapshot
 from app.snapshots.trees import Entry
 
@@ -30,7 +31,7 @@ class Restore:
         self._comparison, self._root, self._replace_oversized = comparison, root, replace_oversized
         self._objects, self._region = comparison.objects, comparison.region
         self._interim = _INTERIM + secrets.token_hex(8)  # No command can have taken this name.
-        self._room = Room()
+        self._room = Room(BELOW_THE_FLOOR)
         self._pending: list[Pair] = []
         self._holding: set[str] = set()  # folders in which something stays
         self.restored = self.removed = 0

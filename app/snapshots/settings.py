@@ -5,6 +5,9 @@ from msgspec import Struct, field
 from app.config import Positive
 from sandboxd.host import from_environment
 
+# A snapshot or restore of this many bytes works on a disk that others have filled.
+BELOW_THE_FLOOR = 4 * 2**20
+
 
 class Limits(Struct, kw_only=True, frozen=True):
     interval: Positive = field(name="PADDOCK_SNAPSHOT_INTERVAL", default=300)

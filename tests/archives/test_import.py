@@ -210,7 +210,6 @@ def test_limits_hold_both_ways(lab, own_stack):
     stack = own_stack(
         PADDOCK_ARCHIVE_MAX_BYTES="30000000",
         PADDOCK_ARCHIVE_MAX_ENTRIES="20",
-        PADDOCK_MIN_FREE_MB=str(2**40),
     )
     ws = Api.new_tenant(lab, stack).workspace(auto_snapshot=False)
     big, part = bytes(30_000_001), entry("a", bytes(15_000_001))
@@ -225,8 +224,6 @@ def test_limits_hold_both_ways(lab, own_stack):
     ):
         assert setting in refused(put(ws, data), 413)
         assert leftovers(ws) == []
-    assert "PADDOCK_MIN_FREE_MB" in refused(put(ws, zip_of({"big": big[1:]})), 507)
-    assert leftovers(ws) == []
 
     ok(put(ws, zip_of({str(n): b"" for n in range(20)}), path="full"))
     ok(put(ws, ws.get("archive?path=full").content, path="again"))

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from tests.archives.packing import entry, tar_of, zip_of
 from tests.support.api import ok, refused
 
 pytestmark = pytest.mark.one_database
@@ -80,3 +81,12 @@ def test_a_full_disk_leaves_the_old_content(small_disk):
     assert "disk is full" in refused(ws.put("files/a", json={"content": "y" * 200_000}), 507)
     assert os.listdir(ws.root) == ["a"] and (ws.root / "a").read_text() == big[:200_000]
     ok(ws.delete("files/a"), 204)
+
+
+@pytest.mark.needs_root
+@pytest.mark.parametrize("pack", [zip_of, lambda files: tar_of(entry("a", files["a"]))])
+def test_an_import_keeps_the_same_space_free(small_disk, pack):
+    refusal = small_disk.put("archive", content=pack({"a": bytes(250_000)}))
+    assert "PADDOCK_MIN_FREE_MB" in refused(refusal, 507, "no_space")
+    assert os.listdir(small_disk.root) == []
+    ok(small_disk.put("archive", content=pack({"a": bytes(200_000)})))
