@@ -3,7 +3,6 @@
 import errno
 import os
 import stat
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,11 +15,8 @@ from app.audit.actions import Action
 from app.auth.caller import Scope
 from app.dlp import service as dlp
 from app.errors import Conflict
-from app.files import names, reading
-from app.workspaces import registry
+from app.files import names, reading, streams
 from app.workspaces.workspace import Workspace
-
-_RECHECK_SECONDS = 2
 
 
 def prepare(
@@ -57,14 +53,8 @@ class Export:
 
     def chunks(self) -> Iterator[bytes]:
         """If this raises, what came before it lacks an end, and no reader takes it for whole."""
-        checked = time.monotonic()
-        for chunk in formats.write(self._members(), self.survey.kind):
-            if time.monotonic() > checked + _RECHECK_SECONDS:
-                now, then = registry.afresh(self.workspace), self.workspace
-                if (now.dlp_mode, now.allow_subpaths) != (then.dlp_mode, then.allow_subpaths):
-                    raise Conflict("The workspace's policy changed during the export. Try again.")
-                checked = time.monotonic()
-            yield chunk
+        written = formats.write(self._members(), self.survey.kind)
+        return streams.while_allowed(self.workspace, written)
 
     def _members(self) -> Iterator[Member]:
         selection, left_out, budget = self.survey.selection, self.survey.left_out, Budget()

@@ -1,7 +1,6 @@
 """A file, or one range of it, as an attachment."""
 
 import os
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 
@@ -9,11 +8,8 @@ from flask import Response, request
 from werkzeug.datastructures import ContentRange
 from werkzeug.exceptions import RequestedRangeNotSatisfiable
 
-from app.files import names, reading, transfer, versions
-from app.workspaces import registry
+from app.files import names, reading, streams, transfer, versions
 from app.workspaces.workspace import Workspace
-
-_RECHECK_SECONDS = 2
 
 
 def respond(workspace: Workspace, given: str) -> Response:
@@ -51,11 +47,7 @@ def _wanted_range(size: int, etag: str) -> tuple[int, int] | None:
 
 def _body(workspace: Workspace, fd: int, start: int, count: int, modified: int) -> Iterator[bytes]:
     """Raising here drops the connection: the one way left to say that a download is not whole."""
-    checked = time.monotonic()
-    for chunk in reading.chunks(fd, start, count):
-        if time.monotonic() > checked + _RECHECK_SECONDS:
-            registry.afresh(workspace)
-            checked = time.monotonic()
+    for chunk in streams.while_allowed(workspace, reading.chunks(fd, start, count)):
         if workspace.dlp_mode == "deny" and os.fstat(fd).st_mtime_ns != modified:
             raise ConnectionAbortedError("The file changed after DLP had seen it.")
         count -= len(chunk)

@@ -11,7 +11,7 @@ from app.errors import InvalidPath, TooLarge
 from app.files import beneath, drafts, locks, names, reading, versions
 from app.files.room import Room
 from app.files.versions import ALWAYS, Condition
-from app.workspaces import folders
+from app.workspaces import folders, registry
 from app.workspaces.changes import begin_change
 from app.workspaces.workspace import Workspace
 
@@ -31,7 +31,7 @@ def changeable(workspace: Workspace, given: str) -> str:
 
 
 def write(workspace: Workspace, given: str, data: bytes, condition: Condition = ALWAYS) -> Written:
-    return write_stream(workspace, given, [data], len(data), condition)
+    return _write(workspace, given, [data], len(data), condition)
 
 
 def write_stream(
@@ -42,6 +42,21 @@ def write_stream(
     condition: Condition = ALWAYS,
 ) -> Written:
     """If `chunks` raises, nothing has changed."""
+
+    def still_allowed() -> Iterator[bytes]:
+        yield from chunks
+        changeable(registry.afresh(workspace), given)  # An upload can outlast its key.
+
+    return _write(workspace, given, still_allowed(), announced, condition)
+
+
+def _write(
+    workspace: Workspace,
+    given: str,
+    chunks: Iterable[bytes],
+    announced: int | None,
+    condition: Condition,
+) -> Written:
     path = _file_path(workspace, given)
     require_fits(workspace, announced or 0)
     parent, _, name = path.rpartition("/")

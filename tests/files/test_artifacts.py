@@ -1,10 +1,13 @@
 import random
 import socket
+import time
 from urllib.parse import quote
 
 import httpx
 import pytest
 
+from app.files.streams import RECHECK_SECONDS
+from scripts.lab.processes import wait_for
 from tests.support.api import ok, refused
 
 pytestmark = pytest.mark.one_database
@@ -83,3 +86,32 @@ def test_a_download_whose_file_shrinks_does_not_pass_for_whole(api):
         (ws.root / "big").write_bytes(b"")
         with pytest.raises(httpx.RemoteProtocolError):
             response.read()
+
+
+def test_a_download_ends_when_dlp_is_turned_on(api):
+    ws = api.workspace(max_read_bytes=2**30, auto_snapshot=False)
+    with open(ws.root / "binary", "wb") as file:
+        file.truncate(200_000_000)  # More than the sockets hold.
+    with api.stream("GET", f"{ws.url}/artifacts/binary") as response:
+        ws.change(dlp_mode="deny")
+        time.sleep(RECHECK_SECONDS)
+        with pytest.raises(httpx.TransportError):
+            sum(map(len, response.iter_raw()))
+
+
+@pytest.mark.parametrize(("change", "status"), [("none", 200), ("revoke", 401), ("ro", 403)])
+def test_an_upload_does_not_outlast_its_right_to_write(api, ws, change, status):
+    writer = api.with_key("workspace:write")
+
+    def body():
+        yield b"ne"
+        wait_for(lambda: "file.write" in [event["action"] for event in api.audit()], 30)
+        if change == "revoke":
+            ok(api.delete(f"/v1/keys/{writer.key_id}"), 204)
+        elif change == "ro":
+            ws.change(mount_mode="ro")
+        yield b"w"
+
+    (ws.root / "a").write_text("old")
+    ok(ws.through(writer).put("artifacts/a", content=body()), status)
+    assert (ws.root / "a").read_text() == ("new" if status == 200 else "old")
