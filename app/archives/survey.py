@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathspec import GitIgnoreSpec
 
 from app.archives.importing import STAGING_PREFIX
-from app.archives.members import Budget, Format, limits, too_many_entries
+from app.archives.members import Budget, Format, limits, too_many_bytes, too_many_entries
 from app.archives.unpacking import MOST_LISTED, too_long
 from app.dlp import service as dlp
 from app.errors import Forbidden, Invalid, InvalidPath
@@ -132,6 +132,9 @@ class Survey:
             status = os.fstat(fd)
             if not stat.S_ISREG(status.st_mode):
                 return _SPECIAL
+            # `label` reads to the end, and a sparse file can claim terabytes.
+            if workspace.dlp_mode == "label" and status.st_size > limits().max_bytes:
+                raise too_many_bytes()
             try:
                 found = dlp.screen_file(workspace, fd)
             except Forbidden as refusal:

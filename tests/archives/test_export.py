@@ -120,3 +120,11 @@ def test_a_file_that_changes_on_the_way_breaks_the_download(api, change):
             for chunk in response.iter_raw():
                 received += chunk
     assert TOKEN not in received
+
+
+@one_database
+def test_dlp_does_not_read_a_file_that_is_too_large_to_go(api):
+    ws = api.workspace(dlp_mode="label")
+    with open(ws.root / "sparse", "wb") as file:
+        file.truncate(2**40)
+    assert "MAX_BYTES" in refused(ws.get("archive"), 413)
