@@ -5,10 +5,9 @@ import stat
 from typing import NamedTuple
 
 from app.files.names import MAX_PATH_BYTES
-from app.snapshots import known, live, trees
+from app.snapshots import known, large, live, trees
 from app.snapshots.objects import name_of
 from app.snapshots.region import Region, joined
-from app.snapshots.settings import limits
 from app.snapshots.store import Store
 from app.snapshots.trees import Entry, Reason
 from app.workspaces.workspace import Workspace
@@ -68,7 +67,7 @@ def unchanged(folder: int | None, pair: Pair) -> bool:
         return False
     elif not (then.is_file and stat.S_ISREG(now.st_mode)):
         return pair.was_folder and pair.is_folder
-    if not pair.seen and now.st_size > limits().file_bytes:
+    if not pair.seen and large.is_too_large(pair.path, now.st_size):
         return False
     try:
         present = pair.seen or live.read_entry(name_of, folder, pair.name, now)
@@ -84,7 +83,7 @@ def out_of_reach(folder: int, pair: Pair) -> Reason | None:
         return None
     if pair.is_folder and len(os.fsencode(pair.path)) > MAX_PATH_BYTES:
         return "too_deep"
-    if not pair.is_folder and now.st_size > limits().file_bytes:
+    if not pair.is_folder and large.is_too_large(pair.path, now.st_size):
         return "too_large"
     needed = os.R_OK | os.X_OK if pair.is_folder else os.R_OK
     readable = os.access(pair.name, needed, dir_fd=folder, follow_symlinks=False)

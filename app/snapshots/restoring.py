@@ -16,7 +16,7 @@ from typing import cast
 
 from app.files.beneath import closing, open_folder
 from app.files.room import Room
-from app.snapshots import live, trees
+from app.snapshots import large, live, trees
 from app.snapshots.comparison import Comparison, Pair, out_of_reach, unchanged
 from app.snapshots.settings import BELOW_THE_FLOOR
 from app.snapshots.store import Listing, Snapshot
@@ -72,10 +72,21 @@ class Restore:
                 with suppress(OSError):
                     os.unlink(name, dir_fd=folder)
         pairs = self._comparison.pairs(parent.path, folder, parent.subtree)
+        oversized = {
+            pair.path
+            for pair in pairs
+            if pair.now
+            and large.is_too_large(pair.path, pair.now.st_size)
+            and self._spared(folder, pair)
+        }
         # What goes, goes first: the disk may be full of it.
         start = len(self._pending)
         for pair in sorted(pairs, key=lambda pair: pair.then is not None):
-            if pair.is_folder or not unchanged(folder, pair):
+            if not pair.is_folder and unchanged(folder, pair):
+                continue
+            if oversized and large.needed_by(pair.path, not pair.then) in oversized:
+                self._spare(pair, "too_large")
+            else:
                 with self._noting(pair.path):
                     self._settle(folder, pair)
         self._pending[start:] = reversed(self._pending[start:])
@@ -83,9 +94,7 @@ class Restore:
     def _settle(self, folder: int, pair: Pair) -> None:
         then, now = pair.then, pair.now
         if reason := self._spared(folder, pair):
-            if now:
-                self.skipped.add(pair.path, reason)
-                self._holding.add(pair.path.rpartition("/")[0])
+            self._spare(pair, reason)
         elif pair.is_folder:
             self._pending.append(pair)
         elif not self._region.covers(pair.path):
@@ -98,6 +107,13 @@ class Restore:
             self._make_folder(folder, pair)
         else:
             self._write(folder, pair.name, then, now)
+
+    def _spare(self, pair: Pair, reason: trees.Reason) -> None:
+        """Content that is gone, and cannot come back, is listed too."""
+        if pair.now or reason != "special":
+            self.skipped.add(pair.path, reason)
+        if pair.now:
+            self._holding.add(pair.path.rpartition("/")[0])
 
     def _spared(self, folder: int, pair: Pair) -> trees.Reason | None:
         """What the snapshot does not hold, or the one of the present could not, stays."""

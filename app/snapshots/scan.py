@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from app.errors import NoSpace, TooLarge
 from app.files.beneath import open_folder
 from app.files.names import MAX_PATH_BYTES
-from app.snapshots import known, live, trees
+from app.snapshots import known, large, live, trees
 from app.snapshots.known import Folder, Stamp, encode, stamp_of
 from app.snapshots.objects import EMPTY_TREE, TREE, Objects
 from app.snapshots.region import Region, joined
@@ -174,7 +174,7 @@ class Scan:
             return self._skip(path, "unreadable")
         if not (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
             return self._skip(path, "special")
-        if status.st_size > self._limits.file_bytes:
+        if large.is_too_large(path, status.st_size):
             return self._skip(path, "too_large")
         self.reads += 1 + status.st_size // 2**15
         self._check_limits()
