@@ -19,6 +19,5 @@ def masked(workspace: Workspace | None, value: Any) -> Any:
     if isinstance(value, list):
         return [masked(workspace, inner) for inner in value]
     if isinstance(value, str):
-        lines = OutputFilter(workspace)
-        return lines.feed(value) + lines.flush()
+        return OutputFilter(workspace).whole(value)
     return value

@@ -7,6 +7,7 @@ from typing import Any
 
 from app.answers import plans
 from app.auth.caller import Scope
+from app.dlp import service as dlp
 from app.errors import Forbidden, InvalidPath, NotFound, TooLarge
 from app.files import names, search
 from app.files import service as files
@@ -50,8 +51,7 @@ class Context:
             )
         cut = len(content.data) < content.size
         self._add(content.path, content.text.removeprefix("\ufeff"), cut)
-        labels = {} if content.sensitivity is None else {"sensitivity": content.sensitivity}
-        return {"path": content.path, "truncated": cut, **labels}
+        return {"path": content.path, "truncated": cut, **dlp.labels(content.sensitivity)}
 
     def _folder(self, given: str) -> dict[str, Any]:
         start = names.browsable(self.workspace, given)

@@ -5,9 +5,8 @@ import secrets
 from typing import Any
 
 from app.answers import documents
-from app.auth.caller import Scope
-from app.files import names
 from app.files import service as files
+from app.files import writing
 from app.models import now
 from app.workspaces.workspace import Workspace
 
@@ -20,9 +19,7 @@ def path(plan_id: str) -> str:
 
 def require_savable(workspace: Workspace) -> None:
     """The file layer decides. This only spares a call of the model that could not be kept."""
-    workspace.caller.require(Scope.WRITE)
-    workspace.require_writable()
-    names.changeable(workspace, FOLDER)
+    writing.changeable(workspace, FOLDER)
 
 
 def save(workspace: Workspace, query: str, text: str) -> str:

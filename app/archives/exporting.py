@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 from app.archives import formats
 from app.archives.members import CHUNK, DRIVE, MAC_METADATA, Budget, Format, Member
-from app.archives.survey import Selection, Survey, open_here, stamp
+from app.archives.survey import Selection, Survey, stamp
 from app.audit import service as audit
 from app.audit.actions import Action
 from app.auth.caller import Scope
 from app.dlp import service as dlp
 from app.errors import Conflict
-from app.files import names, reading, streams
+from app.files import beneath, names, streams
 from app.workspaces.workspace import Workspace
 
 
@@ -79,7 +79,7 @@ class Export:
 
     def _leaf(self, folder: int, name: str, path: str, budget: Budget) -> Iterator[Member]:
         try:
-            fd = open_here(folder, name)
+            fd = beneath.open_here(folder, name)
         except FileNotFoundError:
             return
         except OSError as error:
@@ -113,7 +113,7 @@ class Export:
 
     def _content(self, path: str, fd: int, status: os.stat_result) -> Iterator[bytes]:
         left = status.st_size
-        for chunk in reading.chunks(fd, 0, left, CHUNK):
+        for chunk in beneath.chunks(fd, 0, left, CHUNK):
             if self.workspace.dlp_mode == "deny" and stamp(os.fstat(fd)) != stamp(status):
                 raise _changed(path)
             left -= len(chunk)

@@ -1,6 +1,5 @@
 """An import is built out of the way, and takes its place only when it is whole and on disk."""
 
-import ctypes
 import errno
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -20,8 +19,6 @@ from app.workspaces.changes import begin_change
 from app.workspaces.workspace import Workspace
 
 STAGING_PREFIX = ".paddock-import-"
-
-_libc = ctypes.CDLL(None, use_errno=True)
 
 
 def import_archive(
@@ -50,7 +47,7 @@ def import_members(
         staging = stack.enter_context(_staged(place, name))
         unpacker = Unpacker(staging, strip)
         unpacker.unpack(members(staging))
-        _sync(staging)
+        beneath.sync_file_system(staging)
         _destination(registry.afresh(workspace), given)  # An upload can outlast its key.
         if found == path:
             _require_empty(nearest, path, name)
@@ -110,12 +107,6 @@ def _staged(place: int, name: str) -> Iterator[int]:
             yield staging
     finally:
         remove_tree(place, name)
-
-
-def _sync(folder: int) -> None:
-    """One flush of the file system: an fsync for each file would take many times as long."""
-    if _libc.syncfs(folder):
-        raise OSError(ctypes.get_errno(), "syncfs")
 
 
 def _move_contents(staging: int, folder: int) -> None:

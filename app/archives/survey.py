@@ -11,11 +11,11 @@ from pathspec import GitIgnoreSpec
 
 from app.archives.importing import STAGING_PREFIX
 from app.archives.members import Budget, Format, limits, too_many_bytes, too_many_entries
-from app.archives.unpacking import MOST_LISTED, too_long
+from app.archives.unpacking import MOST_LISTED
 from app.dlp import service as dlp
 from app.errors import Forbidden, Invalid, InvalidPath
 from app.files import beneath
-from app.files.names import quoted, shown
+from app.files.names import quoted, shown, too_long
 from app.files.walk import Entry, Walk
 from app.workspaces.workspace import Workspace
 
@@ -128,7 +128,7 @@ class Survey:
 
     def _screen(self, entry: Entry) -> str | None:
         workspace = self.selection.workspace
-        with beneath.closing(open_here(entry.folder, entry.name)) as fd:
+        with beneath.closing(beneath.open_here(entry.folder, entry.name)) as fd:
             status = os.fstat(fd)
             if not stat.S_ISREG(status.st_mode):
                 return _SPECIAL
@@ -145,7 +145,3 @@ class Survey:
         if workspace.dlp_mode == "deny":
             self.cleared.add(stamp(status))
         return None
-
-
-def open_here(folder: int, name: str) -> int:
-    return os.open(name, beneath.READ_FLAGS | os.O_NOFOLLOW, dir_fd=folder)

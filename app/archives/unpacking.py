@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from app.archives.members import DRIVE, MAC_METADATA, Budget, Member, damaged, too_many_entries
 from app.errors import Invalid, InvalidPath
-from app.files import beneath, reading
-from app.files.names import MAX_NAME_BYTES, MAX_PATH_BYTES, quoted, shown
+from app.files import beneath
+from app.files.names import MAX_PATH_BYTES, quoted, shown, too_long
 from app.files.room import Room
 
 MOST_LISTED = 100
@@ -130,7 +130,7 @@ class Unpacker:
         except (OSError, InvalidPath) as error:
             raise _refused(member.name, "is a hard link to no file in the archive") from error
         with beneath.closing(fd):
-            member.size, member.content = status.st_size, reading.chunks(fd, 0, status.st_size)
+            member.size, member.content = status.st_size, beneath.chunks(fd, 0, status.st_size)
             self._make_leaf(name, member)
 
     def _make_leaf(self, name: str, member: Member) -> None:
@@ -160,13 +160,6 @@ class Unpacker:
                 os.utime(fd, (member.mtime, member.mtime))
         finally:
             os.close(fd)
-
-
-def too_long(path: str) -> bool:
-    if len(path) <= MAX_NAME_BYTES and path.isascii():
-        return False
-    raw = os.fsencode(path)
-    return len(raw) > MAX_PATH_BYTES or max(map(len, raw.split(b"/"))) > MAX_NAME_BYTES
 
 
 def _refused(name: str, fault: str) -> InvalidPath:

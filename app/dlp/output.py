@@ -44,6 +44,10 @@ class OutputFilter:
         passed = self._lines(rest)
         return passed.decode() if self._mode == "deny" else ""
 
+    def whole(self, text: str) -> str:
+        """For a text that has no more to come."""
+        return self.feed(text) + self.flush()
+
     def _lines(self, data: bytes) -> bytes:
         if not data:
             return b""

@@ -1,6 +1,8 @@
 """What a workspace's `dlp_mode` does to content on its way out."""
 
+import operator
 import os
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,7 +12,16 @@ from app.dlp.rules import BINARY, CONTACT, NUL_BYTE, Rule
 from app.errors import Forbidden
 from app.workspaces.workspace import Workspace
 
-__all__ = ["OutputFilter", "Sensitivity", "combined", "screen", "screen_file", "withheld"]
+__all__ = [
+    "OutputFilter",
+    "Sensitivity",
+    "combined",
+    "highest",
+    "labels",
+    "screen",
+    "screen_file",
+    "withheld",
+]
 
 Sensitivity = list[dict[str, Any]]
 
@@ -33,14 +44,30 @@ def withheld(workspace: Workspace, content: bytes | int) -> bool:
     return any(scanner.find(read, _refused))
 
 
+def labels(found: Sensitivity | None) -> dict[str, Any]:
+    """An answer's field for the findings, which it lacks where DLP is off."""
+    return {} if found is None else {"sensitivity": found}
+
+
 def combined(*lists: Sensitivity | None) -> Sensitivity | None:
     """The findings of several files or streams, added up."""
+    return _merged(lists, operator.add)
+
+
+def highest(*lists: Sensitivity | None) -> Sensitivity | None:
+    """The findings of several versions of one text: each rule's count where it is highest."""
+    return _merged(lists, max)
+
+
+def _merged(
+    lists: Sequence[Sensitivity | None], total: Callable[[int, int], int]
+) -> Sensitivity | None:
     if all(found is None for found in lists):
         return None
     merged: dict[tuple[str, str], dict[str, Any]] = {}
     for item in (item for found in lists for item in found or ()):
         before = merged.get(key := (item["class"], item["rule"]), {"count": 0})
-        merged[key] = item | before | {"count": before["count"] + item["count"]}
+        merged[key] = item | before | {"count": total(before["count"], item["count"])}
     return [merged[key] for key in sorted(merged)]
 
 

@@ -12,7 +12,7 @@ from app.files.names import quoted, shown
 from sandboxd import paths
 
 # A command can hold a lease on a file, or put a FIFO in its place: no open may wait.
-READ_FLAGS = os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY
+_READ_FLAGS = os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY
 
 _RENAME_NOREPLACE = 1
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -85,17 +85,39 @@ def open_file(root: int, path: str) -> tuple[int, os.stat_result]:
     with closing(paths.open_beneath(root, path, os.O_PATH)) as handle:
         status = os.fstat(handle)
         require_ordinary(path, status)
-        return os.open(reached(handle), READ_FLAGS), status
+        return os.open(reached(handle), _READ_FLAGS), status
 
 
-def write_all(fd: int, chunks: Iterable[bytes]) -> int:
+def open_here(folder: int, name: str) -> int:
+    """For reading what a listing has just shown. It may have become anything but a link."""
+    return os.open(name, _READ_FLAGS | os.O_NOFOLLOW, dir_fd=folder)
+
+
+def chunks(fd: int, offset: int, count: int, each: int = 2**18) -> Iterator[bytes]:
+    while count and (chunk := os.pread(fd, min(count, each), offset)):
+        offset, count = offset + len(chunk), count - len(chunk)
+        yield chunk
+
+
+def read(fd: int, count: int, offset: int = 0) -> bytes:
+    """Fewer bytes only where the file ends: a network file system may return less at a time."""
+    return b"".join(chunks(fd, offset, count, count))
+
+
+def write_all(fd: int, content: Iterable[bytes]) -> int:
     size = 0
-    for chunk in chunks:
+    for chunk in content:
         size += len(chunk)
         rest = memoryview(chunk)
         while rest:
             rest = rest[os.write(fd, rest) :]
     return size
+
+
+def sync_file_system(fd: int) -> None:
+    """One flush for a whole tree: an fsync for each file would take many times as long."""
+    if _libc.syncfs(fd):
+        raise OSError(code := ctypes.get_errno(), os.strerror(code))
 
 
 def rename(old: int, old_name: str, new: int, new_name: str, overwrite: bool) -> None:

@@ -78,11 +78,10 @@ def _no_match(
     shown = window[: min(_SHOWN_BYTES, workspace.max_read_bytes)]
     cut = "" if shown == window else " (its start)"
     text = shown.decode("utf-8-sig", "replace")
-    labels = {} if sensitivity is None else {"sensitivity": sensitivity}
     return Conflict(
         f"{message}. Copy from the file's own text{cut}:\n{text}",
         "no_match",
-        {"line": line + 1, **labels},
+        {"line": line + 1, **dlp.labels(sensitivity)},
     )
 
 

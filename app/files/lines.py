@@ -6,7 +6,7 @@ from typing import Any
 import stringzilla
 
 from app.errors import Invalid, TooLarge
-from app.files import names, reading
+from app.files import beneath, names, reading
 from app.workspaces.workspace import Workspace
 
 # The whole file is read, to count its lines.
@@ -29,7 +29,7 @@ def read_lines(
                 "Use grep_search, or a command such as `head`."
             )
         start, total = _survey(fd, size, start_line)
-        data = b"".join(reading.chunks(fd, start, min(room, size - start), 2**30))
+        data = beneath.read(fd, min(room, size - start), start)
         sensitivity = reading.screened(workspace, fd, size, data)
     if start_line > max(total, 1):
         raise Invalid(f"start_line: {names.quoted(path)} has only {total} lines.")
@@ -62,7 +62,7 @@ def _survey(fd: int, size: int, line: int) -> tuple[int, int]:
     """Where a line starts, and how many lines there are."""
     start = 0 if line == 1 else size
     offset, newlines, chunk = 0, 0, b"\n"
-    for chunk in reading.chunks(fd, 0, size):
+    for chunk in beneath.chunks(fd, 0, size):
         here = stringzilla.count(chunk, b"\n")
         if newlines < line - 1 <= newlines + here:
             start = offset + _after_newline(chunk, line - 1 - newlines)

@@ -1,6 +1,5 @@
 """What a workspace holds: one entry, one level, or every file."""
 
-import base64
 import heapq
 import os
 import stat
@@ -14,8 +13,8 @@ from typing import Any
 import msgspec
 
 from app.auth.caller import Scope
-from app.fields import MAX_PAGE, bad_cursor
-from app.files import beneath, names
+from app.fields import MAX_PAGE
+from app.files import beneath, cursors, names
 from app.files.config import file_settings
 from app.files.walk import Walk
 from app.workspaces.workspace import Workspace
@@ -45,7 +44,7 @@ def list_level(
     """A page of a folder's own entries, by name."""
     workspace.caller.require(Scope.READ)
     path = names.browsable(workspace, given)
-    prefix, after = f"{path}/" if path else "", _position(cursor)
+    prefix, after = f"{path}/" if path else "", cursors.path_in(cursor)
     with (
         workspace.open_root() as root,
         beneath.explained(root, path),
@@ -59,7 +58,7 @@ def list_level(
         found = heapq.nsmallest(limit + 1, (e.name for e in entries if e.name > after))
         return {
             "items": list(items(folder, prefix, found[:limit])),
-            "next_cursor": _cursor(found[limit - 1]) if found[limit:] else None,
+            "next_cursor": cursors.at(found[limit - 1]) if found[limit:] else None,
             "truncated": next(listing, None) is not None,
         }
 
@@ -71,7 +70,7 @@ def list_files(
     workspace.caller.require(Scope.READ)
     wanted, found = _folded(q), list[dict[str, Any]]()
     with workspace.open_root() as root:
-        walk = Walk(workspace, root, after=_position(cursor)).bounded()
+        walk = Walk(workspace, root, after=cursors.path_in(cursor)).bounded()
         reached, more = walk.after, False
         for prefix, fd, run, _ in walk.runs():
             matches = [name for name in run if wanted in _folded(prefix + name)] if q else run
@@ -82,13 +81,17 @@ def list_files(
                 break
             reached = max(reached, prefix + run[-1] if run else prefix)
     more = more or (walk.stopped and reached != walk.after)
-    page = {"items": found, "next_cursor": _cursor(reached) if more else None}
+    page = {"items": found, "next_cursor": cursors.at(reached) if more else None}
     return page | walk.account()
+
+
+def type_of(status: os.stat_result) -> str:
+    return _TYPES.get(stat.S_IFMT(status.st_mode), "special")
 
 
 def item(folder: int, name: str, path: str) -> dict[str, Any]:
     status = os.lstat(name, dir_fd=folder)
-    kind = _TYPES.get(stat.S_IFMT(status.st_mode), "special")
+    kind = type_of(status)
     modified = datetime.fromtimestamp(min(max(status.st_mtime, 0), _LAST_SECOND), UTC)
     found = {
         "path": names.shown(path),
@@ -116,17 +119,3 @@ def _folded(text: str) -> str:
     if text.isascii():
         return text.lower()
     return unicodedata.normalize("NFC", names.shown(text).casefold())
-
-
-def _cursor(position: str) -> str:
-    return base64.urlsafe_b64encode(b">" + os.fsencode(position)).decode().rstrip("=")
-
-
-def _position(cursor: str | None) -> str:
-    if not cursor:
-        return ""
-    with suppress(ValueError):
-        position = os.fsdecode(base64.urlsafe_b64decode(f"{cursor}==")[1:])
-        if _cursor(position) == cursor:
-            return position
-    raise bad_cursor()

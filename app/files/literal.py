@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 import re2
 import stringzilla
 
-from app.files import reading
+from app.files import beneath
 
 LINE_CHARACTERS = 400
 
@@ -76,7 +76,7 @@ class Literal:
 
 def _newlines(fd: int, start: int, stop: int) -> int:
     """Counting is slower than searching, so it is left until a match needs it."""
-    return sum(stringzilla.count(chunk, b"\n") for chunk in reading.chunks(fd, start, stop - start))
+    return sum(stringzilla.count(chunk, b"\n") for chunk in beneath.chunks(fd, start, stop - start))
 
 
 def _line_at(fd: int, match: int) -> tuple[str, bool]:

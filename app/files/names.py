@@ -35,7 +35,7 @@ def quoted(path: str) -> str:
 def plain(given: str) -> str:
     """The shortest spelling of a caller's path. This looks at no policy and at no file."""
     if len(given) > 3 * MAX_PATH_BYTES:
-        raise _too_long()
+        raise _length_refusal()
     if "\0" in given:
         raise InvalidPath("A path cannot hold a NUL character.")
     if given.startswith("/") or _WINDOWS_ROOT.match(given):
@@ -47,10 +47,16 @@ def plain(given: str) -> str:
     if ".." in given.replace("\\", "/").split("/"):
         raise InvalidPath(f"{quoted(given)} holds `..`. Give the path from the workspace's root.")
     raw = _ESCAPE.sub(lambda found: bytes.fromhex(found[1].decode()), os.fsencode(given))
-    parts = [part for part in raw.split(b"/") if part not in (b"", b".")]
-    if len(raw) > MAX_PATH_BYTES or any(len(part) > MAX_NAME_BYTES for part in parts):
-        raise _too_long()
-    return os.fsdecode(b"/".join(parts))
+    if too_long(path := os.fsdecode(raw)):
+        raise _length_refusal()
+    return "/".join(part for part in path.split("/") if part not in ("", "."))
+
+
+def too_long(path: str) -> bool:
+    if len(path) <= MAX_NAME_BYTES and path.isascii():
+        return False
+    raw = os.fsencode(path)
+    return len(raw) > MAX_PATH_BYTES or max(map(len, raw.split(b"/"))) > MAX_NAME_BYTES
 
 
 def checked(workspace: Workspace, given: str) -> str:
@@ -92,7 +98,7 @@ def _outside(workspace: Workspace, path: str) -> Forbidden:
     return Forbidden(message, "subpath_forbidden")
 
 
-def _too_long() -> InvalidPath:
+def _length_refusal() -> InvalidPath:
     return InvalidPath(
         f"A path holds at most {MAX_PATH_BYTES} bytes, and each name in it {MAX_NAME_BYTES}."
     )

@@ -1,6 +1,5 @@
 """Content on its way out."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -42,17 +41,15 @@ def opened(workspace: Workspace, given: str) -> Iterator[tuple[str, int, int]]:
     path = names.checked(workspace, given)
     with workspace.open_root() as root, beneath.explained(root, path):
         fd, status = beneath.open_file(root, path)
-    try:
+    with beneath.closing(fd):
         yield path, fd, status.st_size
-    finally:
-        os.close(fd)
 
 
 def read(workspace: Workspace, given: str, offset: int = 0, length: int | None = None) -> Content:
     with opened(workspace, given) as (path, fd, size):
         count = max(size - offset, 0) if length is None else max(min(size - offset, length), 0)
         require_readable(workspace, path, count, "Read it in parts, with `offset` and `length`")
-        data = b"".join(chunks(fd, offset, count, 2**30))
+        data = beneath.read(fd, count, offset)
         etag = versions.etag(fd, data if count == size else None)
         return Content(names.shown(path), data, size, etag, screened(workspace, fd, size, data))
 
@@ -66,12 +63,6 @@ def screened(workspace: Workspace, fd: int, size: int, data: bytes | None = None
     return dlp.screen_file(workspace, fd)
 
 
-def chunks(fd: int, offset: int, count: int, each: int = 2**18) -> Iterator[bytes]:
-    while count and (chunk := os.pread(fd, min(count, each), offset)):
-        offset, count = offset + len(chunk), count - len(chunk)
-        yield chunk
-
-
 def require_readable(workspace: Workspace, path: str, count: int, way_out: str) -> None:
     if count > workspace.max_read_bytes:
         raise TooLarge(
@@ -83,8 +74,11 @@ def require_readable(workspace: Workspace, path: str, count: int, way_out: str) 
 def as_text(data: bytes, sensitivity: Sensitivity) -> dict[str, Any]:
     """The fields of an answer that carries a file's text."""
     text = data.decode(errors="replace")
-    labels = {} if sensitivity is None else {"sensitivity": sensitivity}
-    return {"content": text, "lossy": "\ufffd" in text and not is_utf8(data), **labels}
+    return {
+        "content": text,
+        "lossy": "\ufffd" in text and not is_utf8(data),
+        **dlp.labels(sensitivity),
+    }
 
 
 def is_utf8(data: bytes) -> bool:

@@ -19,7 +19,6 @@ from sandboxd import paths
 
 DEFAULT_LIMIT = 100
 
-_OPEN_FLAGS = beneath.READ_FLAGS | os.O_NOFOLLOW
 _MORE = "There are more matches. Narrow the search, or raise `limit`."
 # Always given under `deny`: if it came only with a match, it would tell what such files hold.
 _WITHHELD = "Files that DLP refuses, if there are any, are left out."
@@ -102,7 +101,7 @@ class _Search:
             if out_of_time():
                 return
             try:
-                fd = os.open(name, _OPEN_FLAGS, dir_fd=folder)
+                fd = beneath.open_here(folder, name)
             except OSError as error:
                 self.walk.note(prefix + name, error)
                 continue

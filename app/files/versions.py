@@ -23,7 +23,7 @@ def etag(fd: int, content: bytes | None = None) -> str:
             marks = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
             content = repr(marks).encode()
         else:
-            content = os.pread(fd, status.st_size, 0)
+            content = beneath.read(fd, status.st_size)
     return f'"{hashlib.sha256(content).hexdigest()[:32]}"'
 
 

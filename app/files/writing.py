@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from app.audit.actions import Action
 from app.auth.caller import Scope
 from app.errors import InvalidPath, TooLarge
-from app.files import beneath, drafts, locks, names, reading, versions
+from app.files import beneath, drafts, locks, names, versions
 from app.files.room import Room
 from app.files.versions import ALWAYS, Condition
 from app.workspaces import folders, registry
@@ -89,7 +89,7 @@ def rewrite(workspace: Workspace, given: str, change: Callable[[bytes], bytes]) 
         fd, old = beneath.open_file(folder, name)
         stack.callback(os.close, fd)
         require_fits(workspace, old.st_size)
-        data = change(b"".join(reading.chunks(fd, 0, old.st_size, 2**30)))
+        data = change(beneath.read(fd, old.st_size))
         require_fits(workspace, len(data))
         begin_change(workspace, Action.FILE_EDIT, path=names.shown(path), bytes=len(data))
         draft = stack.enter_context(drafts.new(workspace.id, folder))

@@ -64,15 +64,14 @@ def _screen(workspace: Workspace, intent: ReadDiff, shown: bytes) -> Sensitivity
     found = _classify(workspace, shown + b"\0" * (_BINARY_PATCH in shown))
     entire = structs.replace(intent, whole=True, max_bytes=MAX_DIFF_BYTES)
     whole = service.look(workspace, entire, Diff)
-    found += _classify(workspace, whole.text)
+    found = dlp.highest(found, _classify(workspace, whole.text))
     if whole.truncated and workspace.dlp_mode == "deny":
         raise TooLarge(
             f"DLP reads each changed file whole, and these hold over {MAX_DIFF_BYTES} bytes. "
             "Narrow the diff with `path`."
         )
-    highest = {item["rule"]: item for item in sorted(found, key=lambda item: item["count"])}
-    return sorted(highest.values(), key=lambda item: (item["class"], item["rule"]))
+    return found
 
 
-def _classify(workspace: Workspace, diff: bytes) -> list[dict[str, Any]]:
-    return dlp.screen(workspace, _NOT_CONTENT.sub(b"\n", diff)) or []
+def _classify(workspace: Workspace, diff: bytes) -> Sensitivity:
+    return dlp.screen(workspace, _NOT_CONTENT.sub(b"\n", diff))

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from app import sandbox
 from app.audit.actions import Action
 from app.auth.caller import Scope
-from app.dlp.service import OutputFilter
+from app.dlp import service as dlp
 from app.errors import Conflict, Forbidden
 from app.fields import bad_cursor
 from app.files import names
@@ -101,11 +101,7 @@ def _call(workspace: Workspace, intent: git.Reading | git.Changing, reply: type[
         return sandbox.call(git.Git(workspace.policy, intent), reply, git.MAX_SECONDS)
     except Conflict as error:
         # Git quotes a line that it cannot parse, and a link can make that any file's line.
-        raise Conflict(_masked(OutputFilter(workspace), error.message), error.code) from None
-
-
-def _masked(dlp: OutputFilter, text: str) -> str:
-    return dlp.feed(text) + dlp.flush()
+        raise Conflict(dlp.OutputFilter(workspace).whole(error.message), error.code) from None
 
 
 def _presented(now: git.Status) -> dict[str, Any]:
@@ -132,9 +128,9 @@ def _presented(now: git.Status) -> dict[str, Any]:
 
 
 def _logged(workspace: Workspace, logged: git.LoggedCommit) -> dict[str, Any]:
-    dlp = OutputFilter(workspace)
-    message = _masked(dlp, logged.message)
-    author = {"name": _masked(dlp, logged.author_name), "email": _masked(dlp, logged.author_email)}
+    mask = dlp.OutputFilter(workspace)
+    message = mask.whole(logged.message)
+    author = {"name": mask.whole(logged.author_name), "email": mask.whole(logged.author_email)}
     return {
         "commit_id": logged.commit_id,
         "parents": logged.parents,
@@ -143,4 +139,4 @@ def _logged(workspace: Workspace, logged: git.LoggedCommit) -> dict[str, Any]:
         "subject": message.partition("\n")[0],
         "message": message,
         "message_truncated": logged.message_truncated,
-    } | ({} if dlp.sensitivity is None else {"sensitivity": dlp.sensitivity})
+    } | dlp.labels(mask.sensitivity)

@@ -1,7 +1,5 @@
 """What differs between a snapshot and the present, a page at a time."""
 
-import base64
-import binascii
 import os
 import stat
 import time
@@ -10,9 +8,8 @@ from contextlib import ExitStack
 from typing import Any
 
 from app.dlp import service as dlp
-from app.fields import bad_cursor
-from app.files import names
-from app.files.beneath import closing, open_folder
+from app.files import cursors, listing, names
+from app.files.beneath import closing, open_folder, read
 from app.files.walk import SKIPPED
 from app.snapshots import diffs, live
 from app.snapshots.comparison import Comparison, Pair, out_of_reach, unchanged
@@ -22,7 +19,6 @@ from app.workspaces.workspace import Workspace
 _PAGE_SECONDS = 5
 _PAGE_CHARACTERS = 2 * 2**20
 _DIFF_SECONDS = 0.5
-_TYPES = {stat.S_IFREG: "file", stat.S_IFDIR: "directory", stat.S_IFLNK: "symlink"}
 _HELD_TYPES = {"folder": "directory", "link": "symlink"}
 
 Place = tuple[list[tuple[bool, str]], str]
@@ -43,24 +39,16 @@ def page(
     """A page ends at `limit` items, or at its bounds of text and time."""
     items: list[dict[str, Any]] = []
     deadline, room, done = time.monotonic() + _PAGE_SECONDS, _PAGE_CHARACTERS, None
-    for folder, pair in _pairs(comparison, root, tree, _place(_path_in(cursor))):
+    for folder, pair in _pairs(comparison, root, tree, _place(cursors.path_in(cursor))):
         differs = comparison.region.covers(pair.path) and not unchanged(folder, pair)
         is_full = differs and (len(items) == limit or room <= 0)
         if done is not None and (is_full or time.monotonic() > deadline):
-            following = base64.urlsafe_b64encode(os.fsencode(done)).decode()
-            return {"items": items, "next_cursor": following, "truncated": True}
+            return {"items": items, "next_cursor": cursors.at(done), "truncated": True}
         if differs:
             items.append(item := _described(workspace, comparison, folder, pair))
             room -= len(item["diff"] or "")
         done = pair.path
     return {"items": items, "next_cursor": None, "truncated": False}
-
-
-def _path_in(cursor: str | None) -> str:
-    try:
-        return os.fsdecode(base64.b64decode(cursor or "", b"-_", validate=True))
-    except (binascii.Error, ValueError) as error:
-        raise bad_cursor() from error
 
 
 def _place(path: str) -> Place:
@@ -108,7 +96,7 @@ def _described(
     item: dict[str, Any] = {
         "path": names.shown(pair.path),
         "status": "modified" if then and now else "added" if now else "deleted",
-        "type": _TYPES.get(stat.S_IFMT(now.st_mode), "special") if now else kind,
+        "type": listing.type_of(now) if now else kind,
         "old_mode": f"{then.mode:04o}" if then and then.kind != "link" else None,
         "new_mode": f"{live.mode_of(now):04o}" if now and not stat.S_ISLNK(now.st_mode) else None,
         "diff": None,
@@ -127,15 +115,8 @@ def _described(
         return item | {"diff_omitted": omitted.args[0]}
     if sides:
         item["diff"] = diffs.unified(item["path"], old, new, time.monotonic() + _DIFF_SECONDS)
-        if workspace.dlp_mode != "off":
-            item["sensitivity"] = _sensitivity(workspace, sides)
+        item |= dlp.labels(dlp.highest(*(dlp.screen(workspace, side) for side in sides)))
     return item
-
-
-def _sensitivity(workspace: Workspace, sides: list[bytes]) -> list[dict[str, Any]]:
-    """For each rule, its count in the version that has more."""
-    found = [hit for side in sides for hit in dlp.screen(workspace, side) or ()]
-    return list({hit["rule"]: hit for hit in sorted(found, key=lambda h: h["count"])}.values())
 
 
 def _held(comparison: Comparison, pair: Pair, most: int) -> bytes | None:
@@ -166,6 +147,6 @@ def _present(folder: int | None, pair: Pair, most: int) -> bytes | None:
                 raise _Omitted("hard_links")
             if status.st_size > most:
                 raise _Omitted("too_large")
-            return live.read(fd, status.st_size)
+            return read(fd, status.st_size)
     except (live.Unreadable, FileNotFoundError):
         raise _Omitted("unreadable") from None

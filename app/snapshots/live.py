@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import suppress
 
-from app.files.beneath import READ_FLAGS, closing, reached
+from app.files.beneath import closing, open_here, reached, read
 from app.snapshots import trees
 from app.snapshots.objects import BLOB
 from app.snapshots.trees import PART_BYTES, ZEROS, Add, Entry
@@ -27,7 +27,7 @@ def is_unreadable(error: OSError) -> bool:
 
 def open_file(folder: int, name: str) -> int:
     try:
-        fd = os.open(name, READ_FLAGS | os.O_NOFOLLOW, dir_fd=folder)
+        fd = open_here(folder, name)
     except OSError as error:
         raise Unreadable if is_unreadable(error) else error from None
     if not stat.S_ISREG(os.fstat(fd).st_mode):
@@ -94,14 +94,6 @@ def read_link(folder: int, name: str) -> bytes:
         return os.readlink(os.fsencode(name), dir_fd=folder)
     except OSError as error:
         raise Unreadable if error.errno == errno.EINVAL else error from None
-
-
-def read(fd: int, size: int, offset: int = 0) -> bytes:
-    """Fewer bytes only where the file ends: a network file system may return less at a time."""
-    data = b""
-    while len(data) < size and (more := os.pread(fd, size - len(data), offset + len(data))):
-        data += more
-    return data
 
 
 def _parts(fd: int, size: int) -> Iterator[bytes]:

@@ -5,7 +5,6 @@ open folder. No existing file is written to. The work is derived from what is th
 that was killed is finished by the next.
 """
 
-import ctypes
 import fnmatch
 import os
 import secrets
@@ -14,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import cast
 
-from app.files.beneath import closing, open_folder
+from app.files.beneath import closing, open_folder, sync_file_system
 from app.files.room import Room
 from app.snapshots import large, live, trees
 from app.snapshots.comparison import Comparison, Pair, out_of_reach, unchanged
@@ -23,7 +22,6 @@ from app.snapshots.store import Listing, Snapshot
 from app.snapshots.trees import Entry
 
 _INTERIM = ".paddock-restore-"
-_libc = ctypes.CDLL(None, use_errno=True)
 
 
 class Restore:
@@ -53,9 +51,8 @@ class Restore:
         for pair in reversed(entered):
             with self._noting(pair.path):
                 self._leave(pair)
-        # One flush for everything. Python has no call for it.
-        if _libc.syncfs(self._root):
-            self.failures.append(("", OSError(code := ctypes.get_errno(), os.strerror(code))))
+        with self._noting(""):
+            sync_file_system(self._root)
 
     @contextmanager
     def _noting(self, path: str) -> Iterator[None]:
