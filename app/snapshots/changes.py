@@ -77,7 +77,9 @@ def _pairs(
                 folder, pairs = None, comparison.pairs(path, None, subtree)
             inner = []
             for pair in pairs:
-                if pair.then and pair.then.is_skipped:
+                then = pair.then
+                # Of what was skipped, only a large file's loss is known to be a change.
+                if then and then.is_skipped and (pair.now or then.kind != "too_large"):
                     continue
                 if (here, pair.name) > after:
                     yield folder, pair
@@ -97,7 +99,7 @@ def _described(
         "path": names.shown(pair.path),
         "status": "modified" if then and now else "added" if now else "deleted",
         "type": listing.type_of(now) if now else kind,
-        "old_mode": f"{then.mode:04o}" if then and then.kind != "link" else None,
+        "old_mode": f"{then.mode:04o}" if then and (then.is_file or pair.was_folder) else None,
         "new_mode": f"{live.mode_of(now):04o}" if now and not stat.S_ISLNK(now.st_mode) else None,
         "diff": None,
         "diff_omitted": None,

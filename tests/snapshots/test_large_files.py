@@ -23,11 +23,14 @@ def test_the_history_of_a_large_repository_comes_back(ws):
     assert pack.stat().st_size == LARGE
 
 
-def test_a_restore_lists_what_it_could_not_bring_back(ws):
+def test_the_loss_of_what_cannot_come_back_is_listed(ws):
     fill(ws.root, {"weights": b""})
     os.truncate(ws.root / "weights", LARGE)
     good = take(ws)
+    assert changes(ws, good) == {}
     (ws.root / "weights").unlink()
+    item = changes(ws, good)["weights"]
+    assert (item["status"], item["diff_omitted"]) == ("deleted", "too_large")
     assert reasons(restore(ws, good)) == {"weights": "too_large"}
 
 
