@@ -7,10 +7,8 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
-from sandboxd.host import Host, from_environment
+from sandboxd.host import Host, Positive, from_environment
 from sandboxd.protocol.commands import Isolation
-
-Positive = Annotated[int, Meta(gt=0)]
 
 
 class Settings(Host, kw_only=True, frozen=True, dict=True):

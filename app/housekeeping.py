@@ -22,11 +22,15 @@ def start() -> None:
 
 def _repeat(seconds: float, chore: Callable[[], object]) -> None:
     time.sleep(min(seconds, 5))
+    failures = 0
     while True:
         try:
             chore()
+            failures = 0
         except ApiError as error:
-            log.warning("%s: %s", chore.__name__, error.message)
+            # One failure is usual while the service stops, and a lasting one needs saying once.
+            if (failures := failures + 1) == 3:
+                log.warning("%s: %s", chore.__name__, error.message)
         except Exception:
             log.exception("%s failed", chore.__name__)
         time.sleep(seconds)

@@ -7,10 +7,8 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
-from sandboxd.host import ConfigurationError, Host
+from sandboxd.host import ConfigurationError, Host, Positive
 from sandboxd.protocol import git
-
-Positive = Annotated[int, Meta(gt=0)]
 
 
 class Config(Host, kw_only=True, frozen=True, dict=True):
@@ -27,7 +25,6 @@ class Config(Host, kw_only=True, frozen=True, dict=True):
     tenant_sessions: Positive = field(name="PADDOCK_TENANT_SESSIONS", default=16)
     pool_size: Positive = field(name="PADDOCK_POOL_SIZE", default=128)
     pool_idle_seconds: Positive = field(name="PADDOCK_POOL_IDLE_SECONDS", default=120)
-    min_free_mb: int = field(name="PADDOCK_MIN_FREE_MB", default=512)
     session_idle_seconds: Positive = field(name="PADDOCK_SESSION_IDLE_SECONDS", default=1800)
     git_seconds: Annotated[Positive, Meta(le=git.MAX_SECONDS)] = field(
         name="PADDOCK_GIT_SECONDS", default=60

@@ -30,7 +30,7 @@ class DiskGuard:
         return Refused(
             "no_space",
             f"Under {self._floor // 2**20} MiB of the disk is free and this workspace was filling "
-            "it, so its commands are stopped. Delete files through the API, or restore a snapshot.",
+            "it, so its commands are stopped. Restore a snapshot, or delete files through the API.",
         )
 
     def check(self, site: Site) -> None:

@@ -4,15 +4,16 @@ import os
 import stat
 import sys
 from functools import cached_property
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from sandboxd import paths
 from sandboxd.protocol import hosts
 
 Settings = TypeVar("Settings", bound=Struct)
+Positive = Annotated[int, Meta(gt=0)]
 
 CACHE = "/cache"  # where a native command finds its workspace's package caches
 
@@ -51,6 +52,7 @@ class Host(Struct, kw_only=True, frozen=True, dict=True):
     socket: str = field(name="PADDOCK_SOCKET", default="/run/paddock/sandboxd.sock")
     state_dir: str = field(name="PADDOCK_STATE_DIR", default="/var/lib/paddock")
     also_protected: str = field(name="PADDOCK_PROTECTED_FOLDERS", default="")
+    min_free_mb: int = field(name="PADDOCK_MIN_FREE_MB", default=512)
     toolchains: str = field(name="PADDOCK_TOOLCHAIN_FOLDERS", default="")
     listed_hosts: str = field(name="PADDOCK_ALLOWED_HOSTS", default="")
 

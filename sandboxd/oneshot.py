@@ -17,7 +17,9 @@ def execute(peer: Peer, request: Exec) -> Result:
         daemon.disk.check(site)
         cell, shell = daemon.pool.borrow(site)
         with closing(shell):
-            pump = Pump(shell, command.max_output_bytes, tenant=request.policy.tenant)
+            pump = Pump(
+                shell, command.max_output_bytes, None, request.policy.tenant, command.whole_lines
+            )
             reusable = False
             try:
                 daemon.disk.watch(cell)

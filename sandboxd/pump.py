@@ -33,6 +33,7 @@ class Pump:
         max_output_bytes: int,
         listener: Callable[[Stream, bytes], None] | None = None,
         tenant: str | None = None,
+        whole_lines: bool = False,
     ) -> None:
         self.shell = shell
         self.exit_code: int | None = None
@@ -40,7 +41,7 @@ class Pump:
         self._started = time.monotonic()
         self._listener, self._tenant = listener, tenant
         self._reads = 0
-        self._captures = {name: Capture(max_output_bytes) for name in _STREAMS}
+        self._captures = {name: Capture(max_output_bytes, whole_lines) for name in _STREAMS}
         self._feeds: dict[int, tuple[str, memoryview]] = {}
         self._outputs = {fd: name for name in self._captures if (fd := getattr(shell, name)) >= 0}
         self._poller = select.poll()

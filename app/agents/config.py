@@ -2,7 +2,7 @@
 
 from msgspec import Struct, field
 
-from app.config import Positive
+from sandboxd.host import Positive
 
 
 class WorkerSettings(Struct, kw_only=True, frozen=True):

@@ -5,9 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
-from app.config import Positive
 from app.errors import Unavailable
-from sandboxd.host import from_environment
+from sandboxd.host import Positive, from_environment
 
 
 class ModelSettings(Struct, kw_only=True, frozen=True):

@@ -14,6 +14,7 @@ from app.auth.caller import Scope
 from app.errors import Conflict
 from app.files import beneath, locks, names
 from app.files.removal import remove_tree
+from app.snapshots import auto
 from app.workspaces import folders, registry
 from app.workspaces.changes import begin_change
 from app.workspaces.workspace import Workspace
@@ -57,6 +58,7 @@ def import_members(
             stack.callback(os.close, folder := folders.make_beneath(root, parent))
             beneath.rename(place, name, folder, last, overwrite=False)
             os.fsync(folder)
+    auto.make_due(workspace)
     return {
         "workspace_id": workspace.id,
         "path": names.shown(path),

@@ -8,9 +8,8 @@ from typing import Literal
 
 import msgspec
 
-from app.config import Positive
 from app.errors import Invalid, TooLarge
-from sandboxd.host import from_environment
+from sandboxd.host import Positive, from_environment
 
 CHUNK = 2**18
 Format = Literal["tar", "tar.gz", "zip"]

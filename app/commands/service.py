@@ -6,13 +6,19 @@ from typing import Any, Literal
 from app import sandbox
 from app.audit.actions import Action
 from app.commands.schemas import MODEL_OUTPUT_BYTES
-from app.dlp.service import OutputFilter, combined
+from app.dlp.service import OutputFilter, combined, labels
 from app.errors import Invalid, InvalidPath
 from app.files import beneath, names
 from app.tools.tool import Call
 from app.workspaces.changes import begin_change
 from app.workspaces.workspace import Workspace
-from sandboxd.protocol.commands import MAX_OUTPUT_BYTES, MAX_TIMEOUT, Command, Exec, Result
+from sandboxd.protocol.commands import (
+    MAX_OUTPUT_BYTES,
+    MAX_TIMEOUT,
+    Command,
+    Exec,
+    Result,
+)
 
 _DEFAULT_TIMEOUT = 30
 
@@ -55,6 +61,7 @@ def checked_command(
         else "",
         timeout=min(max(_DEFAULT_TIMEOUT if timeout is None else timeout, 1), longest),
         max_output_bytes=min(max_output_bytes, MAX_OUTPUT_BYTES),
+        whole_lines=workspace.dlp_mode == "deny",
     )
 
 
@@ -63,8 +70,8 @@ def presented(workspace: Workspace, result: Result) -> dict[str, Any]:
     return {
         "status": result.status,
         "exit_code": result.exit_code,
-        "stdout": out.feed(result.stdout.decode(errors="replace")) + out.flush(),
-        "stderr": err.feed(result.stderr.decode(errors="replace")) + err.flush(),
+        "stdout": out.whole(result.stdout.decode(errors="replace")),
+        "stderr": err.whole(result.stderr.decode(errors="replace")),
         "stdout_truncated": result.stdout_truncated,
         "stderr_truncated": result.stderr_truncated,
         "duration_ms": result.duration_ms,
@@ -74,8 +81,7 @@ def presented(workspace: Workspace, result: Result) -> dict[str, Any]:
 
 def sensitivity(out: OutputFilter, err: OutputFilter) -> dict[str, Any]:
     """The result's field for what DLP found in both streams, where it is on."""
-    found = combined(out.sensitivity, err.sensitivity)
-    return {} if found is None else {"sensitivity": found}
+    return labels(combined(out.sensitivity, err.sensitivity))
 
 
 def _directory(workspace: Workspace, given: str) -> str:

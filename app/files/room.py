@@ -3,7 +3,7 @@
 import errno
 import os
 
-from app.files.config import file_settings
+from app.config import settings
 
 # Others fill the disk too, so it is looked at again after this much.
 _STEP_BYTES = 4 * 2**20
@@ -19,7 +19,7 @@ class Room:
         """Call this before writing. At the floor it fails as a full disk would."""
         if size > self._left:
             disk = os.fstatvfs(fd)
-            floor = min(file_settings().min_free_mb * 2**20, disk.f_blocks * disk.f_frsize // 20)
+            floor = min(settings().min_free_mb * 2**20, disk.f_blocks * disk.f_frsize // 20)
             spare = disk.f_bavail * disk.f_frsize - floor if floor else max(size, _STEP_BYTES)
             if size > spare:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

@@ -1,12 +1,13 @@
 """Snapshots that nobody asked for. Both functions do nothing where `auto_snapshot` is off."""
 
 import time
+from contextlib import suppress
 
 from app.errors import ApiError
 from app.models import now
 from app.snapshots import retention, taking
 from app.snapshots.settings import limits
-from app.snapshots.store import Catalogue, Trigger, explained, locked, read_catalogue
+from app.snapshots.store import NEVER, Catalogue, Trigger, explained, locked, read_catalogue
 from app.workspaces.workspace import Workspace
 
 _MOST_REMEMBERED = 50_000
@@ -42,6 +43,15 @@ def when_due(workspace: Workspace) -> None:
         until, subpaths = _not_due.get(workspace.id, _UNKNOWN)
         if time.time() >= until or subpaths != workspace.allow_subpaths:
             _take(workspace, "periodic")
+
+
+def make_due(workspace: Workspace) -> None:
+    """After an import: the last snapshot is recent, but holds nothing of the project."""
+    if workspace.snapshots_automatically:
+        with suppress(ApiError), explained(), locked(workspace.id) as store:
+            store.catalogue.checked_at = NEVER
+            store.save(sync=store.is_made)
+        forget(workspace)
 
 
 def forget(workspace: Workspace) -> None:

@@ -2,8 +2,7 @@ from functools import cache
 
 from msgspec import Struct, field
 
-from app.config import Positive
-from sandboxd.host import from_environment
+from sandboxd.host import Positive, from_environment
 
 # A snapshot or restore of this many bytes works on a disk that others have filled.
 BELOW_THE_FLOOR = 4 * 2**20

@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from app.config import Positive
+from sandboxd.host import Positive
 
 _BYTES_THAT_EARN_A_SECOND = 1024
 

@@ -47,6 +47,7 @@ class Command(Struct, forbid_unknown_fields=True, omit_defaults=True):
     directory: str = ""
     timeout: Annotated[float, Meta(gt=0)] = 30
     max_output_bytes: Annotated[int, Meta(ge=0, le=MAX_OUTPUT_BYTES)] = MAX_OUTPUT_BYTES
+    whole_lines: bool = False  # a cut leaves no part of a line, which masking could not judge
 
 
 class Exec(Message):

@@ -55,7 +55,13 @@ class SessionCommand:
             self._input = os.dup(shell.stdin)
         if request.lossless and not request.wait:
             self.backlog.hold_for_reader(self._timeout)
-        self._pump = Pump(shell, command.max_output_bytes, self.backlog.add, request.name.tenant)
+        self._pump = Pump(
+            shell,
+            command.max_output_bytes,
+            self.backlog.add,
+            request.name.tenant,
+            command.whole_lines,
+        )
         self._pump.feed("stdin", command.stdin or b"")
         self._pump.feed("script", self._script)
         del self._request, self._script

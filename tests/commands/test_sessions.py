@@ -1,5 +1,9 @@
 """Sessions, in both backends."""
 
+import base64
+import itertools
+import random
+
 import pytest
 
 from scripts.lab.processes import wait_for
@@ -162,4 +166,12 @@ def test_dlp_masks_output_and_allows_no_terminal(tenant):
     split = session.start(f"printf {secret[:12]}; sleep 0.2; echo {secret[12:]}")
     for after in (0, 12):
         assert secret[14:] not in str(list(split.events(after)))
+    body = "\n".join(base64.b64encode(random.Random(n).randbytes(48)).decode() for n in range(25))
+    marker = "-----{} RSA PRIVATE" + " KEY-----"
+    (session.root / "key").write_text(f"{marker.format('BEGIN')}\n{body}\n{marker.format('END')}\n")
+    for runner, limit in itertools.product((session, session.ws), (40, 70, 300, 600)):
+        cut = runner.out(f"echo {secret}; printf %0500d 0; echo {secret}", max_output_bytes=limit)
+        assert secret[:12] not in cut and secret[-12:] not in cut
+        cut = runner.out("seq 1000; cat key", max_output_bytes=limit)
+        assert not any(line[:20] in cut or line[-20:] in cut for line in body.splitlines())
     refused(session.request("sh", pty=PTY), 403, "dlp_denied")

@@ -29,6 +29,15 @@ def test_a_capture_is_a_head_and_a_tail_within_its_limit(parts, limit):
         assert kept == whole
 
 
+@given(st.lists(st.integers(0, 300), max_size=12), st.integers(0, 600))
+def test_a_capture_of_whole_lines_holds_no_part_of_one(lengths, limit):
+    capture, lines = Capture(limit, whole_lines=True), [b"<%b>" % (b"x" * n) for n in lengths]
+    for line in lines:
+        capture.add(line + b"\n")
+    assert len(capture.value()) <= limit
+    assert {line for line in capture.value().split() if b"x" in line or b"<" in line} <= set(lines)
+
+
 @given(st.lists(st.tuples(st.sampled_from(["stdout", "stderr"]), st.binary(min_size=1))), st.data())
 def test_a_backlog_gives_all_from_any_offset(writes, data):
     def bytewise(pieces):

@@ -1,7 +1,9 @@
 """On an installation that runs as an ordinary user, with a short interval and small limits."""
 
+import io
 import os
 import time
+import zipfile
 
 import pytest
 
@@ -145,3 +147,16 @@ def test_closing_everything_does_not_defeat_a_restore(small):
     assert picture(small.root) == before
     restore(small, undo)
     assert small.out("stat -c %a d f; chmod -R u+rwx .; cat d/e/f f ro/f") == "0\n0\n2\n2\n2\n"
+
+
+@pytest.mark.one_database
+def test_what_was_just_imported_can_be_brought_back(api):
+    ws = api.workspace(mount_mode="write_no_delete")
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as packing:
+        packing.writestr("main.py", "work")
+    ok(ws.put("archive", content=archive.getvalue()))
+    ws.out(": > main.py")
+    newest = ok(ws.get("snapshots"))["items"][0]
+    ok(ws.post(f"snapshots/{newest['snapshot_id']}/restore"))
+    assert (ws.root / "main.py").read_text() == "work"

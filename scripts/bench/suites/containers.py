@@ -16,7 +16,7 @@ _WRITES = "echo x > /tmp/f"
 def run(lab: Lab, report: Report) -> None:
     engine, folder = lab.engine, lab.new_path("workspace")
     folder.mkdir()
-    wire = Wire.to(lab.stack(**engine.with_image(engine.busybox)))
+    wire = Wire.to(lab.stack("sqlite", **engine.with_image(engine.busybox)))
     workspace = wire.new_workspace()
     flags = [
         *FIXED,

@@ -27,7 +27,8 @@ def run(lab: Lab, report: Report) -> None:
         _fill(large, _WORKSPACES)
         for name, action in _requests(small).items():
             full = f"{name}, full {database} registry"
-            report.within(*race({full: _requests(large)[name], "a tiny one": action}, 500, 20), 1.2)
+            ours, tiny = race({full: _requests(large)[name], "a tiny one": action}, 500, 20)
+            report.within(ours, tiny, 1.2)
 
 
 def _requests(stack: Stack) -> dict[str, Callable[[], object]]:
@@ -58,3 +59,6 @@ def _fill(stack: Stack, workspaces: int) -> None:
         connection.execute(insert(table), [model | {"id": new_id()} for _ in range(workspaces)])
         for _ in range(_EVENTS_EACH):
             connection.execute(insert(AuditEvent).from_select(["workspace_id", *copied], for_each))
+    if owner := stack.env.get("PADDOCK_ADMIN_DATABASE_URL"):
+        with db.engine_for(owner).connect() as connection:
+            connection.exec_driver_sql("ANALYZE")  # as autovacuum would have, while it grew
