@@ -43,6 +43,8 @@ class Installed(Stack):
         self.env = self._own | given
 
     def configure(self, given):
+        # Emulated, a few seconds pass between any two requests.
+        given.pop("PADDOCK_SESSION_IDLE_SECONDS", None)
         if given != self.given:
             self.write_settings(given)
             sh("sudo systemctl restart 'paddock-*.service'")
