@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from app import db
 from app.tenants import roots
 from scripts.lab.model import ScriptedModel, calls
 from scripts.lab.processes import wait_for
@@ -124,6 +125,7 @@ def test_a_backup_restores(lab, api, ws):
     ws.out("rm -r note .caches")
     ws.revoke()
     later = api.workspace()
+    db.engine().dispose()
     sh(documented("Restore"), cwd=folder)
     assert ws.out("cat note .caches/mine") == "then\nlater\n"
     ok(ws.post(f"snapshots/{snapshot}/restore", json={}))
