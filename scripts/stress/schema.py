@@ -65,7 +65,6 @@ def _configuration(user: User) -> str:
         "key_id": api.call("POST", "/v1/keys", label="spare", scopes=["*"])["key_id"],
         "agent_id": user.agent,
         "run_id": next(iter(user.runs)),
-        "body.query": user.rig.model.script("An answer.").prompt,
     }
     lines = ["[parameters]", *(f'"{name}" = "{value}"' for name, value in known.items())]
     spare = api.new_workspace().rpartition("/")[2]

@@ -2,6 +2,7 @@
 
 import socket
 import time
+import uuid
 from contextlib import ExitStack, closing, suppress
 from urllib.parse import urlsplit
 
@@ -40,7 +41,8 @@ def stalls(key: str, workspace: str) -> dict[str, bytes]:
         "mid-sign-in": head("POST /v1/auth/session", keyed + body) + b"{",
         "mid-body": head(f"PUT {workspace}/files/large", keyed + body) + b'{"content":""}',
         "mid-upload": head(f"PUT {workspace}/artifacts/large", keyed + body) + b"part",
-        "mid-import": head(f"PUT {workspace}/archive?path=in", keyed + body) + b"part",
+        # Imports into one folder take turns, and each has its own allowance once its turn comes.
+        "mid-import": head(f"PUT {workspace}/archive?path={uuid.uuid4()}", keyed + body) + b"part",
         "mid-download": head(f"GET {workspace}/artifacts/large", keyed),
         "mid-answer": head(f"GET {workspace}/files/large?length=900000", keyed) * 8,
     }
@@ -56,7 +58,9 @@ def run(rig: Rig, connections: int, seconds: float, together: bool = False) -> F
     for group in [list(kinds)] if together else [[kind] for kind in kinds]:
         with ExitStack() as opened:
             clients = {
-                opened.enter_context(stalled(rig.stack.url, kinds[kind])): kind
+                opened.enter_context(
+                    stalled(rig.stack.url, stalls(owner.key, workspace)[kind])
+                ): kind
                 for kind in group
                 for _ in range(connections)
             }
