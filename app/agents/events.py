@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from app.agents import access, reading, runs
 from app.agents.masking import masked
 from app.agents.models import ACTIVE, OPEN, Run
-from app.answers import sse
 from app.auth import keys
 from app.auth.caller import Caller
 from app.fields import MAX_PAGE
+from app.web import sse
 
 _QUICKEST_POLL, _SLOWEST_POLL = 0.01, 0.5
 _POLLS_IN_SILENCE = 20

@@ -4,9 +4,9 @@ from flask import Response, request
 
 from app import db
 from app.agents import definitions, events, reading, runs, schemas, steering
-from app.answers import sse
 from app.auth.caller import Scope
 from app.fields import PageQuery, page_of
+from app.web import sse
 from app.web.routes import Blueprint, current_caller, requires
 
 blueprint = Blueprint("agents", __name__, url_prefix="/v1", description="Agents and their runs.")

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from app.answers import model, modes, plans, sse
+from app.answers import model, modes, plans
 from app.answers.config import model_settings
 from app.answers.context import Context
 from app.audit import service as audit
@@ -17,6 +17,7 @@ from app.auth.caller import Caller, Scope
 from app.dlp import service as dlp
 from app.errors import ApiError, Invalid, TooLarge
 from app.files.streams import RECHECK_SECONDS
+from app.web import sse
 from app.workspaces import registry
 from app.workspaces.workspace import Workspace
 

@@ -2,10 +2,11 @@ from typing import Any
 
 from flask import Response, g
 
-from app.answers import modes, plans, schemas, sse
+from app.answers import modes, plans, schemas
 from app.answers.service import Question
 from app.auth.caller import Scope
 from app.fields import page_of
+from app.web import sse
 from app.web.routes import Blueprint, current_caller, requires
 from app.workspaces import registry
 from app.workspaces.workspace import Workspace
@@ -22,6 +23,13 @@ def _workspace(given: dict[str, Any]) -> Workspace:
 @blueprint.route("/api/v1/answer", methods=["POST"])
 @requires(Scope.AI)
 @blueprint.arguments(schemas.QuestionSchema)
+@blueprint.doc(
+    responses={
+        200: {"content": {"text/event-stream": {}}},
+        502: "BAD_GATEWAY",
+        504: "GATEWAY_TIMEOUT",
+    }
+)
 @blueprint.response(200, schemas.AnswerSchema)
 def answer(body: dict[str, Any]) -> dict[str, Any] | Response:
     """Ask the model, with context from a workspace"""

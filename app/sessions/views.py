@@ -1,17 +1,17 @@
 from collections.abc import Iterator
 from typing import Any
 
-import msgspec
 from flask import Response, request
 from marshmallow import Schema
 
 from app.auth.caller import Scope
 from app.config import settings
-from app.errors import ApiError, Invalid
+from app.errors import Invalid
 from app.fields import PageQuery, page_of
 from app.sessions import commands, schemas, service
-from app.sessions.output import Event, Reader
+from app.sessions.output import Reader
 from app.tools.tool import Call
+from app.web import sse
 from app.web.routes import WORKSPACE_URL, Blueprint, requires
 from app.workspaces.workspace import Workspace
 
@@ -117,23 +117,12 @@ def stream_output(**command: Any) -> Response:
     after = request.headers.get("Last-Event-ID") or "0"
     if not after.isdecimal() or len(after) > 18:
         raise Invalid("Last-Event-ID must be the id of an event of this stream.")
-    reader = Reader(commands.Handle(**command), int(after))
-    stream = _stream(reader, reader.next_events(0))  # Here, so that a refusal gets its status.
-    return Response(stream, mimetype="text/event-stream", headers={"X-Accel-Buffering": "no"})
+    return sse.response(_stream(Reader(commands.Handle(**command), int(after))))
 
 
-def _stream(reader: Reader, events: list[Event]) -> Iterator[bytes]:
-    encode = msgspec.json.encode
-    while True:
-        sent = (
-            b"id: %d\nevent: %b\ndata: %b\n\n" % (e.id, e.name.encode(), encode(e.data))
-            for e in events
-        )
-        yield b"".join(sent) or b":\n\n"  # Only a write shows that the client has gone.
-        if reader.ended:
-            return
-        try:
-            events = reader.next_events(30)
-        except ApiError as error:
-            yield b"event: error\ndata: %b\n\n" % encode(error.body())
-            return
+def _stream(reader: Reader) -> Iterator[bytes]:
+    patience = 0  # The head goes out at once.
+    while not reader.ended:
+        events = reader.next_events(patience)
+        yield b"".join(sse.event(e.name, e.data, e.id) for e in events) or sse.STILL_HERE
+        patience = 30

@@ -35,7 +35,7 @@ class Output(NamedTuple):
                 "Another git is changing this repository. Try again when it has ended; if none "
                 "runs, remove the .git/index.lock that one left behind.",
             )
-        if b"No space left on device" in self.errors:
+        if b"No space left on device" in self.errors or b"Out of diskspace" in self.errors:
             raise Refused("no_space", "The disk is full, so git stopped. Free some space.")
         cause = self.errors.decode(errors="replace").strip() or f"exit code {self.exit_code}"
         raise Refused("conflict", f"Git says:\n{cause}")
