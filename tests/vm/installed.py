@@ -47,7 +47,7 @@ class Installed(Stack):
         given.pop("PADDOCK_SESSION_IDLE_SECONDS", None)
         if given != self.given:
             self.write_settings(given)
-            sh("sudo systemctl restart 'paddock-*.service'")
+            sh("sudo systemctl restart paddock-{sandboxd,api,worker,proxy}")
             self.given = given
         self.activate()
         return self
