@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 
 from flask import Flask, Response, g, jsonify, request
+from gunicorn.http.errors import ParseException
 from werkzeug.exceptions import HTTPException
 
 from app.audit import service as audit
@@ -85,7 +86,7 @@ def _discard_refused_body(response: Response) -> Response:
     @response.call_on_close
     def discard() -> None:
         deadline = time.monotonic() + _DISCARD_SECONDS
-        with suppress(OSError):
+        with suppress(OSError, ParseException):
             connection.settimeout(_DISCARD_SECONDS)
             while time.monotonic() < deadline and body.read(2**14):
                 pass
