@@ -1,7 +1,6 @@
 """paddock shell"""
 
 import os
-import shutil
 import signal
 import sys
 import termios
@@ -38,8 +37,8 @@ def command(workspace_id: str | None, directory: str, env: dict[str, str]) -> No
 
 
 def _size() -> tuple[int, int]:
-    columns, lines = shutil.get_terminal_size()
-    return lines, columns
+    columns, lines = os.get_terminal_size()  # not shutil's, which believes a stale $COLUMNS
+    return lines or 24, columns or 80
 
 
 @contextmanager

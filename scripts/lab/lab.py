@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from app.tenants import roots
+from app.tenants import service as tenants
 from scripts.lab.engine import Engine
 from scripts.lab.postgres import Postgres
 from scripts.lab.stack import Stack
+from scripts.launch.first_run import TENANT
 
 Database = Literal["sqlite", "postgresql"]
 
@@ -56,6 +58,8 @@ class Lab(ExitStack):
         self.callback(stack.stop)
         stack.start()
         stack.activate()
+        default = tenants.find(TENANT).id  # Its root, /tmp, would overlap every test's.
         for root in roots.everyones():
-            roots.remove(root.tenant_id, root.path)
+            if root.tenant_id == default:
+                roots.remove(default, root.path)
         return stack

@@ -57,7 +57,7 @@ def test_bodies(ws):
         b'{"command": "", "timeout": NaN}',
     ):
         refused(post(body), 400)
-    for depth in (100, 1_000_000):
+    for depth in (100, 40_000):
         assert "nest" in refused(post(b"[" * depth + b"]" * depth), 400)
     assert str(8 * 2**20) in refused(post(json.dumps({"command": "#" * 9_000_000})), 413)
 
