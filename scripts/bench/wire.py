@@ -40,3 +40,10 @@ class Wire:
         if result["exit_code"] != 0:
             raise RuntimeError(f"{command}: {result}")
         return result
+
+    def mcp(self, workspace: str, tool: str, **arguments: Any) -> Any:
+        message = {"jsonrpc": "2.0", "id": 1, "params": {"name": tool, "arguments": arguments}}
+        result = self.call("POST", f"{workspace}/mcp", method="tools/call", **message)["result"]
+        if result["isError"]:
+            raise RuntimeError(f"{tool}: {result}")
+        return result["structuredContent"]

@@ -36,10 +36,7 @@ class _Workspace:
         return self.wire.call("POST", f"{self.url}/tools/{tool}", **arguments)
 
     def mcp(self, tool: str, **arguments: Any) -> Any:
-        message = {"jsonrpc": "2.0", "id": 1, "params": {"name": tool, "arguments": arguments}}
-        result = self.wire.call("POST", f"{self.url}/mcp", method="tools/call", **message)["result"]
-        assert not result["isError"], result
-        return result["structuredContent"]
+        return self.wire.mcp(self.url, tool, **arguments)
 
 
 def run(lab: Lab, report: Report) -> None:
