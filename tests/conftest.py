@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from scripts.lab.lab import Lab
+from tests.support import wheel
 from tests.support.api import Api
 from tests.support.daemon import Daemon
 
@@ -52,6 +53,12 @@ def pytest_runtest_makereport(item):
 def lab():
     with Lab() as lab:
         yield lab
+
+
+@pytest.fixture(scope="session")
+def installed(lab):
+    """`paddock` for another account, to whom the checkout may be closed."""
+    return wheel.install(lab)
 
 
 @pytest.fixture

@@ -21,7 +21,8 @@ Database = Literal["sqlite", "postgresql"]
 class Lab(ExitStack):
     def __init__(self) -> None:
         super().__init__()
-        self.folder = Path(tempfile.mkdtemp(prefix="paddock-lab-")).resolve()
+        # Not $TMPDIR: other accounts must get through, and sockets need short paths.
+        self.folder = Path(tempfile.mkdtemp(prefix="paddock-lab-", dir="/tmp")).resolve()
         self.folder.chmod(0o711)
         # rm, since commands leave trees too deep for shutil.
         self.callback(lambda: subprocess.run(["rm", "-rf", self.folder], check=False))

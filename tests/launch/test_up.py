@@ -3,11 +3,8 @@
 import os
 import pwd
 import re
-import shutil
 import signal
 import subprocess
-import sys
-import sysconfig
 from pathlib import Path
 
 import pytest
@@ -18,8 +15,6 @@ from scripts.lab.processes import wait_for
 from scripts.lab.stack import PADDOCK, Stack
 from tests.support.api import Api, Session, Workspace, ok
 from tests.support.processes import running, unique_sleep
-
-REPOSITORY = Path(__file__).parents[2]
 
 
 def default_workspace(lab, stack):
@@ -87,29 +82,6 @@ def test_a_bad_storage_root_stops_the_start(lab, start, fault):
     root = {"missing": real / "no", "link": link, "open": real, "relative": "."}[fault]
     with pytest.raises(RuntimeError, match="WORKSPACE_STORAGE_ROOT"):
         start({"WORKSPACE_STORAGE_ROOT": str(root)})
-
-
-@pytest.fixture(scope="module")
-def installed(lab):
-    """The command of a built wheel, in a new venv outside the checkout that any account can use."""
-    source, venv = lab.new_path("source"), lab.new_path("venv")
-    leave_out = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "tests")
-    shutil.copytree(REPOSITORY, source, ignore=leave_out)
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
-    pip = [sys.executable, "-m", "pip"]
-    subprocess.run([*pip, "wheel", "-q", "--no-deps", "-w", source / "dist", source], check=True)
-    (wheel,) = (source / "dist").iterdir()
-    subprocess.run(
-        [*pip, "install", "-q", "--no-deps", "--ignore-installed", "--prefix", venv, wheel],
-        check=True,
-    )
-    # The libraries are linked in, not fetched again. None of them leads back to the checkout.
-    (packages,) = venv.glob("lib/*/site-packages")
-    for library in Path(sysconfig.get_path("purelib")).iterdir():
-        if "paddock" not in library.name and library.name != "__pycache__":
-            subprocess.run(f"cp -al {library} {packages} || cp -a {library} {packages}", shell=True)
-    shutil.rmtree(source)
-    return [str(venv / "bin/python"), str(venv / "bin/paddock")]
 
 
 @pytest.mark.needs_root

@@ -21,13 +21,13 @@ SETTINGS = {
 
 
 @pytest.fixture(scope="module")
-def small_api(lab):
+def small_api(lab, installed):
     state, options = lab.new_path("state"), {}
     state.mkdir(0o700)
     if os.getuid() == 0:
         os.chown(state, NOBODY, NOBODY)
-        options = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
-    stack = Stack(state, SETTINGS | {"HOME": str(state)}, **options)
+        options = {"user": NOBODY, "group": NOBODY, "extra_groups": [], "cwd": "/"}
+    stack = Stack(state, SETTINGS | {"HOME": str(state)}, installed, **options)
     lab.callback(stack.stop)
     stack.start()
     yield Api(lab, stack, None, {"key": stack.env["PADDOCK_API_KEY"], "key_id": None})
