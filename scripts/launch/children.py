@@ -1,6 +1,5 @@
 """The processes that make up the service."""
 
-import importlib.util
 import os
 import signal
 import socket
@@ -48,9 +47,7 @@ def children(
     ]
     if environment.get("PADDOCK_ALLOWED_HOSTS", "").strip(", "):
         found.append(_proxy(proxy_environment, account))
-    if importlib.util.find_spec("scripts.worker"):
-        found.append(Child("the worker", ["-m", "scripts.cli", "worker"], serving, account))
-    return found
+    return [*found, Child("the worker", ["-m", "scripts.cli", "worker"], serving, account)]
 
 
 def _proxy(environment: dict[str, str], account: ServiceAccount) -> Child:
