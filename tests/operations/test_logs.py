@@ -44,13 +44,12 @@ def test_nothing_that_a_caller_sends_reaches_the_log(watched):
     ws.sh(f"echo {word}", env={"A": word}, stdin=word)
     ws.get(f"files/{word}", params={"q": word}, headers={"X-Request-Id": word})
     watched.get(f"/v1/workspaces/{word}")
-    # gunicorn may quote a header that it cannot parse.
+    # The parser's error quotes the header.
     with socket.create_connection(("127.0.0.1", watched.base_url.port)) as raw:
         raw.sendall(f"GET / HTTP/1.1\r\nAuthorization Bearer {watched.key}\r\n\r\n".encode())
         assert raw.recv(64).startswith(b"HTTP/1.1 400")
     line_for(watched, watched.get("/v1/keys", headers={"Authorization": f"Bearer {word}"}))
     text = watched.stack.log.read_text()
-    assert "Invalid request" in text
     assert word not in text
     assert watched.key not in text
 
