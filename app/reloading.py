@@ -9,8 +9,7 @@ import os
 from pathlib import Path
 
 from app.config import settings
-
-_PREFIXES = ("PADDOCK_", "WORKSPACE_", "DATABASE_URL")
+from sandboxd.host import SETTING_PREFIXES
 
 
 def _offer() -> Path:
@@ -34,4 +33,4 @@ def adopt_offered_settings() -> None:
 
 
 def _setting_names() -> list[str]:
-    return [name for name in os.environ if name.startswith(_PREFIXES)]
+    return [name for name in os.environ if name.startswith(SETTING_PREFIXES)]

@@ -13,6 +13,7 @@ from sandboxd import paths
 from sandboxd.protocol import hosts
 
 Settings = TypeVar("Settings", bound=Struct)
+SETTING_PREFIXES = ("PADDOCK_", "WORKSPACE_", "DATABASE_URL")
 Positive = Annotated[int, Meta(gt=0)]
 
 CACHE = "/cache"  # where a native command finds its workspace's package caches

@@ -13,10 +13,11 @@ from app.auth import service as keys
 from app.auth.caller import Scope, operator
 from app.config import settings
 from app.tenants import service as tenants
+from sandboxd.host import SETTING_PREFIXES
 from scripts.lab.processes import running, wait_for
 
 PADDOCK = (sys.executable, "-m", "scripts.cli")
-_PREFIXES = ("PADDOCK_", "WORKSPACE_", "DATABASE_URL", "SUDO_")
+_PREFIXES = (*SETTING_PREFIXES, "SUDO_")
 
 
 def clean_environment() -> dict[str, str]:

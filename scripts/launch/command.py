@@ -11,12 +11,11 @@ from pathlib import Path
 
 import click
 
+from sandboxd.host import SETTING_PREFIXES
 from scripts.launch import state, tour
 from scripts.launch.children import children
 from scripts.launch.supervisor import Child, Supervisor
 from scripts.terminal import default_state_dir
-
-_SETTING_PREFIXES = ("PADDOCK_", "WORKSPACE_", "DATABASE_URL")
 
 
 @click.command()
@@ -63,7 +62,7 @@ def command(state_dir: Path | None, port: int) -> None:
             supervisor.start(child)
         if made["first"]:
             tour.demonstrate(port, made["key"], environment["WORKSPACE_ISOLATION"] == "native")
-        published = {k: v for k, v in environment.items() if k.startswith(_SETTING_PREFIXES)} | {
+        published = {k: v for k, v in environment.items() if k.startswith(SETTING_PREFIXES)} | {
             "PADDOCK_URL": f"http://127.0.0.1:{port}",
             "PADDOCK_API_KEY": made["key"],
             "PADDOCK_WORKSPACE_ID": made["workspace_id"],
@@ -79,7 +78,7 @@ def _environment(state_dir: Path, account: state.ServiceAccount) -> dict[str, st
         # This shell has loaded another installation's env file, whose data is not ours.
         other = given["PADDOCK_STATE_DIR"] + "/"
         given = {
-            k: v for k, v in given.items() if not (k.startswith(_SETTING_PREFIXES) and other in v)
+            k: v for k, v in given.items() if not (k.startswith(SETTING_PREFIXES) and other in v)
         }
     if "WORKSPACE_STORAGE_ROOT" not in given:
         account.make_folder(state_dir / "workspaces")
