@@ -17,6 +17,11 @@ def is_plain(text: str) -> bool:
     return not _CONTROL_OR_NOT_UTF8.search(text)
 
 
+def is_number(text: str) -> bool:
+    """Plain digits, few enough for a database's integer."""
+    return text.isascii() and text.isdecimal() and len(text) <= 18
+
+
 class Text(fields.String):
     """A short string that is stored: trimmed, and free of NUL, which PostgreSQL cannot hold."""
 
@@ -66,10 +71,23 @@ def id_cursor(cursor: str) -> str:
     return cursor
 
 
+def number_cursor(cursor: str | None) -> int:
+    if cursor and not is_number(cursor):
+        raise bad_cursor()
+    return int(cursor or 0)
+
+
 def bad_cursor() -> Invalid:
     return Invalid("cursor: Pass the `next_cursor` of the page before, unchanged.")
 
 
-def paged(rows: Any, limit: int) -> dict[str, Any]:
-    """A page from rows that were fetched with `limit + 1`, in the order of their `id`."""
-    return {"items": rows[:limit], "next_cursor": str(rows[limit - 1].id) if rows[limit:] else None}
+def last_event_id(header: str | None) -> int:
+    if header and not is_number(header):
+        raise Invalid("Last-Event-ID must be the id of an event of this stream.")
+    return int(header or 0)
+
+
+def paged(rows: Any, limit: int, by: str = "id") -> dict[str, Any]:
+    """A page from rows that were fetched with `limit + 1`, in the order of the column `by`."""
+    cursor = str(getattr(rows[limit - 1], by)) if rows[limit:] else None
+    return {"items": rows[:limit], "next_cursor": cursor}

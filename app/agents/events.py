@@ -15,9 +15,9 @@ _QUICKEST_POLL, _SLOWEST_POLL = 0.01, 0.5
 _POLLS_IN_SILENCE = 20
 
 
-def follow(caller: Caller, run_id: str, last_event_id: str | None) -> Iterator[bytes]:
+def follow(caller: Caller, run_id: str, after: int) -> Iterator[bytes]:
     """A step is sent at each change. Only its last event has an id: its number."""
-    after, quiet = reading.step_number(last_event_id), 0
+    quiet = 0
     open_step = state = None
     while True:
         # The run first: once it has ended, the steps that are read next are all of them.

@@ -10,7 +10,7 @@ from app.agents.masking import masked
 from app.agents.models import Grant, Run, RunStatus, Step, StepStatus
 from app.auth.caller import Caller
 from app.errors import NotFound
-from app.fields import bad_cursor
+from app.fields import number_cursor, paged
 from app.workspaces.workspace import Workspace
 
 
@@ -23,13 +23,13 @@ def show(
     except NotFound:  # Why it stopped is still worth knowing.
         nothing = dict.fromkeys(("input", "output", "pending", "next_cursor"))
         return dict(run._mapping) | nothing | {"steps": [], "content_withheld": True}
-    found = steps_after(run, step_number(cursor), limit + 1, discarded)
+    page = paged(steps_after(run, number_cursor(cursor), limit + 1, discarded), limit, "number")
     return dict(run._mapping) | {
         "input": masked(workspace, run.brief["input"]),
         "output": masked(workspace, run.output),
         "pending": pending_call(run),
-        "steps": [shown(workspace, step) for step in found[:limit]],
-        "next_cursor": _next_cursor(found, limit),
+        "steps": [shown(workspace, step) for step in page["items"]],
+        "next_cursor": page["next_cursor"],
         "content_withheld": False,
     }
 
@@ -41,10 +41,10 @@ def checkpoints(caller: Caller, run_id: str, limit: int, cursor: str | None) -> 
     if not db.read(run.tenant_id, grant):
         raise access.no_grant()
     query = select(Step.number, Step.created_at).where(*steering.checkpoints_of(run))
-    query = query.where(Step.number > step_number(cursor)).order_by(Step.number)
+    query = query.where(Step.number > number_cursor(cursor)).order_by(Step.number)
     found = [] if cursor else [Step(number=0, created_at=run.created_at)]
     found += db.read(run.tenant_id, query.limit(limit + 1))
-    return {"items": found[:limit], "next_cursor": _next_cursor(found, limit)}
+    return paged(found, limit, "number")
 
 
 def steps_after(run: db.Row, number: int, limit: int, discarded: bool = False) -> list[db.Row]:
@@ -81,13 +81,3 @@ def pending_call(run: db.Row) -> dict[str, Any] | None:
         call = {"name": step.data["name"], "arguments": step.data["arguments"]}
         return {"step_id": step.id, "run_id": step.run_id, **call}
     return None
-
-
-def step_number(cursor: str | None) -> int:
-    if cursor and not (cursor.isdecimal() and len(cursor) < 10):
-        raise bad_cursor()
-    return int(cursor or 0)
-
-
-def _next_cursor(found: list[Any], limit: int) -> str | None:
-    return str(found[limit - 1].number) if found[limit:] else None

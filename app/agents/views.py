@@ -5,7 +5,7 @@ from flask import Response, request
 from app import db
 from app.agents import definitions, events, reading, runs, schemas, steering
 from app.auth.caller import Scope
-from app.fields import PageQuery, page_of
+from app.fields import PageQuery, last_event_id, page_of
 from app.web import sse
 from app.web.routes import Blueprint, current_caller, requires
 
@@ -78,8 +78,8 @@ def show_run(query: dict[str, Any], run_id: str) -> dict[str, Any]:
 @blueprint.response(200, {"type": "string"}, content_type="text/event-stream")
 def follow_run(run_id: str) -> Response:
     """Server-sent `step` and `status` events until the run ends; resumes by Last-Event-ID"""
-    stream = events.follow(current_caller(), run_id, request.headers.get("Last-Event-ID"))
-    return sse.response(stream)
+    after = last_event_id(request.headers.get("Last-Event-ID"))
+    return sse.response(events.follow(current_caller(), run_id, after))
 
 
 @blueprint.route("/runs/<run_id>/approve", methods=["POST"])

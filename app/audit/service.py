@@ -12,7 +12,7 @@ from app.audit.models import AuditEvent
 from app.auth.caller import Caller, Scope
 from app.config import settings
 from app.errors import ApiError, Forbidden, InvalidPath, OverrideForbidden, Unavailable
-from app.fields import bad_cursor, paged
+from app.fields import number_cursor, paged
 from app.models import is_id, now
 
 log = logging.getLogger(__name__)
@@ -83,9 +83,7 @@ def list_page(
     if until:
         query = query.where(AuditEvent.at < until)
     if cursor:
-        if not cursor.isdecimal() or len(cursor) > 18:
-            raise bad_cursor()
-        query = query.where(AuditEvent.id < int(cursor))
+        query = query.where(AuditEvent.id < number_cursor(cursor))
     query = query.order_by(AuditEvent.id.desc()).limit(limit + 1)
     return paged(db.read(caller.tenant_id, query), limit)
 

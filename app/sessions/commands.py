@@ -9,6 +9,7 @@ from app.audit import service as audit
 from app.audit.actions import Action
 from app.commands import service as one_shot
 from app.errors import Forbidden, NotFound
+from app.fields import is_number
 from app.sandbox import Reply
 from app.sessions import service
 from app.tools.tool import Call
@@ -84,10 +85,7 @@ class Handle:
     def _ask(self, kind: type[p.AboutCommand], reply: type[Reply], *arguments: Any) -> Reply:
         self.workspace.require_execution()
         name = service.name_of(self.workspace, self.session_id)
-        if (
-            not (self.command_id.isascii() and self.command_id.isdecimal())
-            or len(self.command_id) > 18
-        ):
+        if not is_number(self.command_id):
             raise NotFound("The session has no such command.")
         return _ask(self.workspace, name, kind(name, self.command_id, *arguments), reply)
 

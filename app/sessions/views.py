@@ -6,8 +6,7 @@ from marshmallow import Schema
 
 from app.auth.caller import Scope
 from app.config import settings
-from app.errors import Invalid
-from app.fields import PageQuery, page_of
+from app.fields import PageQuery, last_event_id, page_of
 from app.sessions import commands, schemas, service
 from app.sessions.output import Reader
 from app.tools.tool import Call
@@ -114,10 +113,8 @@ def resize(body: dict[str, Any], **command: Any) -> None:
 @blueprint.response(200, {"type": "string"}, content_type="text/event-stream")
 def stream_output(**command: Any) -> Response:
     """Server-sent `stdout`, `stderr`, `gap` and `exit` events, resumable by Last-Event-ID"""
-    after = request.headers.get("Last-Event-ID") or "0"
-    if not after.isdecimal() or len(after) > 18:
-        raise Invalid("Last-Event-ID must be the id of an event of this stream.")
-    return sse.response(_stream(Reader(commands.Handle(**command), int(after))))
+    after = last_event_id(request.headers.get("Last-Event-ID"))
+    return sse.response(_stream(Reader(commands.Handle(**command), after)))
 
 
 def _stream(reader: Reader) -> Iterator[bytes]:

@@ -110,7 +110,6 @@ def test_a_cancelled_call_does_not_run_on_resume(ws, model):
     assert not (ws.root / "made").exists()
 
 
-@pytest.mark.one_database
 def test_steps_are_bounded_and_paged(ws, model):
     script = model.script(calls("find_files", pattern="*"))
     run = run_of(ws, script, max_steps=2)
@@ -123,7 +122,11 @@ def test_steps_are_bounded_and_paged(ws, model):
     rest = run.get(cursor=first["next_cursor"])
     assert [step["number"] for step in first["steps"] + rest["steps"]] == list(range(1, 9))
     assert rest["next_cursor"] is None
-    refused(ws.api.get(run.url, params={"cursor": "x"}), 400)
+    assert run.get(cursor="9" * 18)["steps"] == []
+    for bad in ("x", "-1", "9" * 19):
+        refused(ws.api.get(run.url, params={"cursor": bad}), 400)
+        resumed = ws.api.get(f"{run.url}/events", headers={"Last-Event-ID": bad})
+        assert "Last-Event-ID" in refused(resumed, 400)
 
 
 @pytest.mark.one_database
