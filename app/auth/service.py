@@ -73,13 +73,17 @@ def list_page(caller: Caller, limit: int, cursor: str | None) -> dict[str, Any]:
     return page | {"items": [row for row in page["items"] if _within_reach(caller.key, row)]}
 
 
-def revoke(caller: Caller, key_id: str) -> None:
-    """A key that also serves tenants that are not the caller's loses this tenant only."""
+def find(caller: Caller, key_id: str) -> db.Row:
     query = _of_tenant(caller).where(ApiKey.id == key_id)
     found = db.read(None, query) if is_id(key_id) else []
     if not found or not _within_reach(caller.key, found[0]):
         raise NotFound("This tenant has no such key.")
-    membership = KeyTenant.key_id == key_id
+    return found[0]
+
+
+def revoke(caller: Caller, key_id: str) -> None:
+    """A key that also serves tenants that are not the caller's loses this tenant only."""
+    membership = KeyTenant.key_id == find(caller, key_id).id
     with db.transaction(caller.tenant_id) as connection:
         audit.record(caller, Action.KEY_REVOKE, within=connection, key=key_id)
         tenant_ids = set(connection.scalars(select(KeyTenant.tenant_id).where(membership)))

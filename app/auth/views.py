@@ -2,6 +2,7 @@ from typing import Any
 
 from flask import Response, g, jsonify, request
 
+from app import db
 from app.audit import service as audit
 from app.audit.actions import Action
 from app.auth import browser, service
@@ -34,6 +35,14 @@ def list_keys(query: dict[str, Any]) -> dict[str, Any]:
     return service.list_page(current_caller(), **query)
 
 
+@blueprint.route("/keys/<key_id>")
+@requires(Scope.KEYS)
+@blueprint.response(200, KeySchema)
+def show_key(key_id: str) -> db.Row:
+    """One key, without its secret"""
+    return service.find(current_caller(), key_id)
+
+
 @blueprint.route("/keys/<key_id>", methods=["DELETE"])
 @requires(Scope.KEYS)
 @blueprint.response(204)
@@ -47,7 +56,7 @@ def revoke_key(key_id: str) -> None:
 @blueprint.response(200, SignInSchema)
 def sign_in() -> Response:
     """Trade the key in `Authorization` for a cookie and a CSRF token"""
-    if "Authorization" not in request.headers:
+    if not request.headers.get("Authorization"):  # With an empty one, the guard took the cookie.
         raise Unauthorized("A browser session starts from a key: send `Authorization: Bearer KEY`.")
     for tenant_id in g.key.tenant_ids:
         limits.count_request(tenant_id)

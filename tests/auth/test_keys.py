@@ -29,10 +29,13 @@ def test_a_key_is_stored_hashed_listed_and_revoked_at_once(api, stranger):
         (api.key_id, ["*"]),
         (reader.key_id, ["workspace:read"]),
     ]
+    assert ok(api.get(f"/v1/keys/{reader.key_id}")) == listed[1]
+    refused(stranger.get(f"/v1/keys/{reader.key_id}"), 404)
     refused(stranger.delete(f"/v1/keys/{reader.key_id}"), 404)
     ok(reader.get("/v1/workspaces"))
     ok(api.delete(f"/v1/keys/{reader.key_id}"), 204)
     refused(reader.get("/v1/workspaces"), 401)
+    refused(api.get(f"/v1/keys/{reader.key_id}"), 404)
 
 
 def test_a_key_expires(api):
@@ -57,6 +60,7 @@ def test_a_key_never_exceeds_its_issuer(api, stranger):
     assert [w["workspace_id"] for w in ok(child.get("/v1/workspaces"))["items"]] == [mine.id]
     own, inherited = ok(issuer.get("/v1/keys"))["items"]
     assert inherited["expires_at"] == own["expires_at"]
+    refused(issuer.get(f"/v1/keys/{api.key_id}"), 404)
     refused(issuer.delete(f"/v1/keys/{api.key_id}"), 404)
 
 
@@ -97,6 +101,9 @@ def test_a_browser_session_needs_its_token_and_ends_with_its_key(api, stack):
         for headers in ({}, {"X-CSRF-Token": "0" * 64}):
             refused(browser.post("/v1/workspaces", json={"label": "x"}, headers=headers), 403)
         ok(browser.post("/v1/workspaces", json={"label": "x"}, headers=token), 201)
+        # A cookie that could renew itself would never end.
+        for no_key in ({}, {"Authorization": ""}):
+            refused(browser.post("/v1/auth/session", headers=token | no_key), 401)
 
         stolen = {"Cookie": cookie.partition(";")[0]}
         ok(browser.delete("/v1/auth/session", headers=token), 204)
