@@ -26,32 +26,36 @@ class Context:
     room: int  # characters
     parts: list[str] = field(default_factory=list)
     sources: list[dict[str, Any]] = field(default_factory=list)
+    _files: dict[str, dict[str, Any]] = field(default_factory=dict)  # those sent, by path
 
     def gather(self, wanted: list[dict[str, str]]) -> None:
         self.workspace.caller.require(Scope.READ)
         # Named files come first, so that a wide source cannot crowd them out.
         order = ["plan", "file", "codebase", "folder"]
-        for item in sorted(wanted, key=lambda item: order.index(item["type"])):
-            source: dict[str, Any] = dict(item)
-            reference = item["reference"]
-            if item["type"] == "folder":
-                source |= self._folder(reference)
-            elif item["type"] == "codebase":
-                source |= self._matches(reference)
+        distinct = dict.fromkeys((item["type"], item["reference"]) for item in wanted)
+        for kind, reference in sorted(distinct, key=lambda pair: order.index(pair[0])):
+            if kind == "folder":
+                found = self._folder(reference)
+            elif kind == "codebase":
+                found = self._matches(reference)
             else:
-                source |= self._file(plans.path(reference) if item["type"] == "plan" else reference)
-            self.sources.append(source)
+                found = self._file(plans.path(reference) if kind == "plan" else reference)
+            self.sources.append({"type": kind, "reference": reference} | found)
 
     def _file(self, path: str) -> dict[str, Any]:
         most = max(min(self.room - len(path) - _FRAME, self.workspace.max_read_bytes), 0)
         content = files.read(self.workspace, path, length=most)
+        if sent := self._files.get(content.path):
+            return sent
         if b"\0" in content.data or content.data.startswith(_UTF16_MARKS):
             raise InvalidPath(
                 f"`{content.path}` is binary or UTF-16. Context must be text in UTF-8.", "not_text"
             )
         cut = len(content.data) < content.size
         self._add(content.path, content.text.removeprefix("\ufeff"), cut)
-        return {"path": content.path, "truncated": cut, **dlp.labels(content.sensitivity)}
+        entry = {"path": content.path, "truncated": cut, **dlp.labels(content.sensitivity)}
+        self._files[content.path] = entry
+        return entry
 
     def _folder(self, given: str) -> dict[str, Any]:
         start = names.browsable(self.workspace, given)

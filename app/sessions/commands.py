@@ -10,6 +10,7 @@ from app.audit.actions import Action
 from app.commands import service as one_shot
 from app.errors import Forbidden, NotFound
 from app.fields import is_number
+from app.files.streams import Recheck
 from app.sandbox import Reply
 from app.sessions import service
 from app.tools.tool import Call
@@ -39,7 +40,9 @@ def start(
     name = service.name_of(workspace, session_id)
     begin_change(workspace, Action.COMMAND_RUN, session=session_id, characters=len(command))
     request = p.StartCommand(name, checked, wait, p.Size(**pty) if pty else None, lossless)
+    recheck = Recheck(workspace.caller, workspace)
     state = _ask(workspace, name, request, p.CommandState, checked.timeout if wait else 0)
+    recheck.when_due()  # The wait may have taken hours.
     return _presented(workspace, state)
 
 

@@ -1,18 +1,15 @@
 """A command's output as numbered events of text."""
 
 import codecs
-import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from app.commands.service import sensitivity
 from app.dlp.service import OutputFilter
+from app.files.streams import RECHECK_SECONDS, Recheck
 from app.sessions.commands import Handle
-from app.workspaces import registry
 from app.workspaces.workspace import Workspace
 from sandboxd.protocol.sessions import Output
-
-_RECHECK_SECONDS = 2
 
 
 class Event(NamedTuple):
@@ -51,16 +48,13 @@ class Reader:
         self.ended = False
         self._command, self._after = command, after
         self._offset = 0
-        self._checked = time.monotonic()
+        self._recheck = Recheck(command.workspace.caller, command.workspace)
         self._start_afresh(after_gap=False)
 
     def next_events(self, seconds: float) -> list[Event]:
         """Waits for output that long at most. Raises once the caller may no longer read it."""
-        command = self._command
-        if time.monotonic() > self._checked + _RECHECK_SECONDS:
-            command.workspace = registry.afresh(command.workspace)
-            self._checked = time.monotonic()
-        output = command.output(self._offset, min(seconds, _RECHECK_SECONDS))
+        output = self._command.output(self._offset, min(seconds, RECHECK_SECONDS))
+        self._recheck.when_due()
         return [event for event in self._events(output) if event.id > self._after]
 
     def _start_afresh(self, after_gap: bool) -> None:

@@ -57,6 +57,17 @@ def test_sources_are_named(api, ws, model):
     assert "gamma" not in sent(script)
 
 
+def test_what_is_asked_for_twice_is_sent_once(api, ws, model):
+    put(ws, ".q/plans/p.md", "the plan")
+    put(ws, "src/a", "the file")
+    script = model.script("Ok.")
+    context = [("plan", "p"), ("file", "src/a"), ("file", "src/a"), ("folder", "src")]
+    answer = ok(ask(api, script, *context, workspace_id=ws.id, load_plan_id="p"))
+    plan, file, folder = answer["sources"]
+    assert (plan["type"], file["path"], folder["files"][0]["path"]) == ("plan", "src/a", "src/a")
+    assert (sent(script).count("the plan"), sent(script).count("the file")) == (1, 1)
+
+
 def test_context_is_bounded_and_says_where_it_was_cut(api, ws, model):
     put(ws, "big", "x" * 2_000_000)
     put(ws, "more/a", "never sent")
@@ -121,6 +132,14 @@ def test_dlp_comes_before_the_model(api, model):
     assert len(script.requests) == 1
     ok(ask(api, script, ("folder", "."), ("codebase", "AKIA"), workspace_id=ws.id))
     assert "is a prefix" in sent(script) and SECRET not in sent(script)
+
+
+def test_an_answer_is_withheld_if_dlp_was_turned_on_meanwhile(api, ws, model):
+    put(ws, "keys", SECRET)
+    script = model.script(lambda _request: ws.change(dlp_mode="deny") and f"It is {SECRET}")
+    response = ask(api, script, ("file", "keys"), workspace_id=ws.id)
+    assert SECRET not in response.text
+    refused(response, 409)
 
 
 LEAK = json.dumps({"error": {"message": f"Wrong key {ScriptedModel.key} at 127.0.0.1"}}).encode()

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from app.files.streams import RECHECK_SECONDS
 from scripts.lab.processes import wait_for
 from tests.support.api import Api, Session, ok, refused
 from tests.support.processes import running, unique_sleep
@@ -103,3 +104,19 @@ def test_jobs_that_start_side_by_side_share_one_session(ws):
         list(threads.map(lambda _: ok(ws.tool("job_start", command="true")), range(4)))
     (session,) = ok(ws.get("sessions"))["items"]
     assert len(session["command_ids"]) == 4
+
+
+@pytest.mark.one_database
+@pytest.mark.parametrize(("change", "status"), [("deny", 409), ("revoke", 401)])
+def test_a_waited_for_result_does_not_outlast_the_right_to_it(api, ws, change, status):
+    agent = api.with_key("workspace:execute")
+    session, sleep = Session(ws.through(agent)), unique_sleep()
+    with ThreadPoolExecutor(1) as thread:
+        waiting = thread.submit(session.request, f"echo private; sleep {RECHECK_SECONDS}; {sleep}")
+        wait_for(lambda: running(sleep))
+        if change == "deny":
+            ws.change(dlp_mode="deny")
+        else:
+            ok(api.delete(f"/v1/keys/{agent.key_id}"), 204)
+        assert "private" not in waiting.result().text
+        refused(waiting.result(), status)
