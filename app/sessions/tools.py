@@ -27,15 +27,18 @@ class JobSchema(Schema):
 class JobOutputSchema(JobSchema):
     after = fields.Integer(
         load_default=0,
+        allow_none=True,
         validate=validate.Range(min=0),
         metadata=described("The last answer's `next`, to get only what is new."),
     )
     wait = fields.Float(
         load_default=0,
+        allow_none=True,
         validate=validate.Range(0, MAX_TIMEOUT),
         metadata=described("Seconds to wait for the job to end."),
     )
     max_output_bytes = fields.Integer(
+        allow_none=True,
         validate=validate.Range(1, MAX_OUTPUT_BYTES),
         metadata=described("Kept of each stream's end."),
     )
@@ -73,11 +76,15 @@ def start(call: Call, stdin: str | None = None, **arguments: Any) -> dict[str, A
 
 
 def output(
-    call: Call, job_id: str, after: int, wait: float, max_output_bytes: int = 0
+    call: Call,
+    job_id: str,
+    after: int | None,
+    wait: float | None,
+    max_output_bytes: int | None = None,
 ) -> dict[str, Any]:
     limit = max_output_bytes or (MODEL_OUTPUT_BYTES if call.for_model else MAX_OUTPUT_BYTES)
-    handle = _handle(call, job_id)
-    reader, deadline = Reader(handle, after), time.monotonic() + wait
+    handle, after = _handle(call, job_id), after or 0
+    reader, deadline = Reader(handle, after), time.monotonic() + (wait or 0)
     result = {"job_id": job_id, "status": "running", "exit_code": None, "next": after}
     tails, cut = dict.fromkeys(_STREAMS, b""), set[str]()
     while True:

@@ -1,4 +1,6 @@
-from tests.support.api import refused
+import pytest
+
+from tests.support.api import ok, refused
 
 
 def test_a_command_returns_its_streams_and_exit_code(ws):
@@ -24,3 +26,15 @@ def test_an_attached_folder_answers_at_its_host_path_too(api):
     ws = api.attach()
     ws.out(f"echo hi > {ws.root}/a")
     assert (ws.root / "a").read_text() == "hi\n"
+
+
+@pytest.mark.one_database
+def test_every_optional_argument_may_be_null(ws):
+    job_id = ok(ws.tool("job_start", command="true"))["job_id"]
+    needed = {"path": "a", "job_id": job_id}
+    for tool in ok(ws.get("tools"))["items"]:
+        schema = tool["input_schema"]
+        (ws.root / "a").write_text("true")
+        given = {name: needed.get(name, "true") for name in schema["required"]}
+        given |= {"new_text": "false"} if "new_text" in given else {}
+        ok(ws.tool(tool["name"], **dict.fromkeys(schema["properties"]) | given))
