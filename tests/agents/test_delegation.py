@@ -4,7 +4,7 @@ from app.agents.briefs import MAX_DEPTH
 from app.agents.leg import MAX_DELEGATED
 from scripts.lab.model import calls
 from scripts.lab.processes import wait_for
-from tests.agents.support import AI, EXECUTE, READ, Run, new_agent, offered, results, run_of
+from tests.agents.support import AI, EXECUTE, READ, Held, Run, new_agent, offered, results, run_of
 from tests.support.api import ok, refused
 
 WRITES = calls("file_write", path="made", content="x")
@@ -99,3 +99,22 @@ def test_the_number_of_delegations_is_bounded(api, ws, model):
     run = run_of(ws, script, delegates=[helper])
     run.until()
     assert run.outcomes() == ["completed"] * MAX_DELEGATED + ["delegation_limit"]
+
+
+@pytest.mark.one_database
+def test_cancelling_a_delegate_stops_the_jobs_below_it_and_no_others(api, ws, model):
+    job, held = calls("job_start", command="sleep 100"), Held("Late.")
+    lowest = new_agent(api, auto_approve=True)
+    middle = new_agent(api, auto_approve=True, delegates=[lowest])
+    handed_on = model.script(hands(lowest, model.script(job, held)))
+    script = model.script(job, hands(middle, handed_on), "Done.")
+    run = run_of(ws, script, auto_approve=True, delegates=[middle])
+    held.reached()
+    own, delegation = run.tool_steps()
+    cancelled = Run(api, delegation["delegated_run_id"])
+    (below,) = delegate_of(cancelled).tool_steps()
+    ok(cancelled.post("cancel"))
+    held.release.set()
+    states = [ok(ws.tool("job_output", job_id=step["result"]["job_id"])) for step in (own, below)]
+    assert [state["status"] for state in states] == ["running", "cancelled"]
+    ok(ws.delete(f"sessions/{ok(ws.get('sessions'))['items'][0]['session_id']}"), 204)
