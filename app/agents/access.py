@@ -8,7 +8,7 @@ from app import db
 from app.agents.models import Agent, Run
 from app.auth import keys
 from app.auth.caller import Caller, Scope
-from app.errors import ApiError, Conflict, NotFound, Unauthorized
+from app.errors import ApiError, Conflict, Forbidden, NotFound, Unauthorized
 from app.fields import id_cursor, paged
 from app.workspaces import registry
 from app.workspaces.workspace import Workspace
@@ -60,11 +60,10 @@ def acting_under(tenant_id: str, grant: db.Row) -> tuple[Caller, Workspace | Non
     if grant.key_id is None:
         raise no_grant()
     try:
-        key = keys.by_id(grant.key_id).acting_for(tenant_id)
-    except Unauthorized as error:
+        caller = keys.within(grant.key_id, tenant_id, grant.scopes)
+    except (Unauthorized, Forbidden) as error:  # Forbidden: this tenant alone was taken from it.
         message = "The key that authorised this run is revoked or expired. Resume it with another."
         raise ApiError(message, "key_revoked") from error
-    caller = Caller(key.key, tenant_id, key.scopes.intersection(grant.scopes))
     try:
         return caller, workspace_for(caller, grant.workspace_id)
     except NotFound as error:

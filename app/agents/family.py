@@ -12,7 +12,7 @@ import msgspec
 from sqlalchemy import Connection, insert, select, update
 
 from app import db
-from app.agents import queue
+from app.agents import queue, titles
 from app.agents.briefs import Brief
 from app.agents.models import ACTIVE, OPEN, Run, RunStatus, Step, StepStatus
 from app.auth.caller import Caller
@@ -20,7 +20,6 @@ from app.models import new_id, now
 
 SUMMARY = [c for c in Run.__table__.columns if c.name not in ("brief", "output")]
 _ADD_RUN = insert(Run).returning(*SUMMARY)
-_TITLE_CHARACTERS = 120
 
 
 def failure(code: str, message: str) -> dict[str, Any]:
@@ -62,7 +61,7 @@ class Family:
             "created_by": caller.key.id,
             "agent_id": agent.id,
             "agent_name": agent.name,
-            "title": " ".join(title[:_TITLE_CHARACTERS].replace("\0", " ").split()),
+            "title": titles.of(title),
             "brief": msgspec.to_builtins(brief),
             "status": RunStatus.QUEUED,
             "leg": 1,

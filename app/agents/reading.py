@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import select, update
 
 from app import db
-from app.agents import access, runs, steering
+from app.agents import access, runs, steering, titles
 from app.agents.masking import masked
 from app.agents.models import Grant, Run, RunStatus, Step, StepStatus
 from app.auth.caller import Caller
@@ -18,13 +18,14 @@ def show(
     caller: Caller, run_id: str, limit: int, cursor: str | None, discarded: bool
 ) -> dict[str, Any]:
     run = runs.find(caller, run_id, Run.brief, Run.output)
+    summary = titles.summary(caller, run)
     try:
         workspace = access.workspace_for(caller, run.workspace_id)
     except NotFound:  # Why it stopped is still worth knowing.
         nothing = dict.fromkeys(("input", "output", "pending", "next_cursor"))
-        return dict(run._mapping) | nothing | {"steps": [], "content_withheld": True}
+        return summary | nothing | {"steps": [], "content_withheld": True}
     page = paged(steps_after(run, number_cursor(cursor), limit + 1, discarded), limit, "number")
-    return dict(run._mapping) | {
+    return summary | {
         "input": masked(workspace, run.brief["input"]),
         "output": masked(workspace, run.output),
         "pending": pending_call(run),

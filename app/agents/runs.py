@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import bindparam, func, insert, select
 
 from app import db
-from app.agents import access, briefs, definitions, family
+from app.agents import access, briefs, definitions, family, titles
 from app.agents.models import Grant, Run, RunStatus
 from app.answers.config import model_settings
 from app.audit import service as audit
@@ -52,11 +52,16 @@ def find(caller: Caller, run_id: str, *more: Any) -> db.Row:
         if run.workspace_id:
             caller.require(Scope.READ)
         return run
-    raise NotFound("No such run. GET /v1/runs lists yours.", "run_not_found")
+    raise not_found()
+
+
+def not_found() -> NotFound:
+    return NotFound("No such run. GET /v1/runs lists yours.", "run_not_found")
 
 
 def list_page(caller: Caller, **given: Any) -> dict[str, Any]:
     query = select(*family.SUMMARY)
     if Scope.READ not in caller.scopes:
         query = query.where(Run.workspace_id.is_(None))
-    return access.newest_first(caller, Run, query, **given)
+    page = access.newest_first(caller, Run, query, **given)
+    return page | {"items": titles.summaries(caller, page["items"])}

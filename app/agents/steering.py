@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from sqlalchemy import select, update
 
@@ -60,7 +61,8 @@ def restore(caller: Caller, run_id: str, number: int) -> db.Row:
 def cancel(caller: Caller, run_id: str) -> db.Row:
     run = runs.find(caller, run_id)
     with family.locked(caller.tenant_id, run.root_id) as members:
-        run = members.members()[run.id]
+        if not (run := members.members().get(run.id)):  # It was deleted meanwhile.
+            raise runs.not_found()
         if run.status in ACTIVE:
             _record(caller, members, run, Action.RUN_CANCEL)
             members.end(run, RunStatus.CANCELLED)
@@ -70,7 +72,8 @@ def cancel(caller: Caller, run_id: str) -> db.Row:
     return runs.find(caller, run_id)
 
 
-def checkpoints_of(run: db.Row) -> list[db.Row]:
+def checkpoints_of(run: db.Row) -> list[Any]:
+    """The conditions that select them among steps."""
     own = [Step.tenant_id == run.tenant_id, Step.run_id == run.id]
     return [*own, Step.checkpoint, ~Step.discarded, Step.status.not_in(OPEN)]
 

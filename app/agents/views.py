@@ -3,13 +3,17 @@ from typing import Any
 from flask import Response, request
 
 from app import db
-from app.agents import definitions, events, reading, runs, schemas, steering
+from app.agents import definitions, events, reading, runs, schemas, steering, titles
 from app.auth.caller import Scope
 from app.fields import PageQuery, last_event_id, page_of
 from app.web import sse
 from app.web.routes import Blueprint, current_caller, requires
 
 blueprint = Blueprint("agents", __name__, url_prefix="/v1", description="Agents and their runs.")
+
+
+def _summary(run: db.Row) -> dict[str, Any]:
+    return titles.summary(current_caller(), run)
 
 
 @blueprint.route("/agents", methods=["POST"])
@@ -50,9 +54,9 @@ def delete_agent(agent_id: str) -> None:
 @requires(Scope.AI)
 @blueprint.arguments(schemas.NewRunSchema)
 @blueprint.response(202, schemas.RunSummarySchema)
-def start_run(body: dict[str, Any], agent_id: str) -> db.Row:
+def start_run(body: dict[str, Any], agent_id: str) -> dict[str, Any]:
     """Start a run under the caller's authority"""
-    return runs.start(current_caller(), agent_id, body["input"], body["workspace_id"])
+    return _summary(runs.start(current_caller(), agent_id, body["input"], body["workspace_id"]))
 
 
 @blueprint.route("/runs")
@@ -86,36 +90,36 @@ def follow_run(run_id: str) -> Response:
 @requires(Scope.AI)
 @blueprint.arguments(schemas.ApprovalSchema, required=False)
 @blueprint.response(200, schemas.RunSummarySchema)
-def approve(body: dict[str, Any], run_id: str) -> db.Row:
+def approve(body: dict[str, Any], run_id: str) -> dict[str, Any]:
     """Let the pending command run; the run goes on under the caller's authority"""
-    return steering.approve(current_caller(), run_id, **body)
+    return _summary(steering.approve(current_caller(), run_id, **body))
 
 
 @blueprint.route("/runs/<run_id>/reject", methods=["POST"])
 @requires(Scope.AI)
 @blueprint.arguments(schemas.RejectionSchema, required=False)
 @blueprint.response(200, schemas.RunSummarySchema)
-def reject(body: dict[str, Any], run_id: str) -> db.Row:
+def reject(body: dict[str, Any], run_id: str) -> dict[str, Any]:
     """Refuse the pending command; the model is told, and goes on"""
-    return steering.reject(current_caller(), run_id, **body)
+    return _summary(steering.reject(current_caller(), run_id, **body))
 
 
 @blueprint.route("/runs/<run_id>/resume", methods=["POST"])
 @requires(Scope.AI)
 @blueprint.arguments(schemas.NothingSchema, required=False)
 @blueprint.response(200, schemas.RunSummarySchema)
-def resume(_body: dict[str, Any], run_id: str) -> db.Row:
+def resume(_body: dict[str, Any], run_id: str) -> dict[str, Any]:
     """Go on with a failed or cancelled run, under the caller's authority"""
-    return steering.resume(current_caller(), run_id)
+    return _summary(steering.resume(current_caller(), run_id))
 
 
 @blueprint.route("/runs/<run_id>/cancel", methods=["POST"])
 @requires(Scope.AI)
 @blueprint.arguments(schemas.NothingSchema, required=False)
 @blueprint.response(200, schemas.RunSummarySchema)
-def cancel(_body: dict[str, Any], run_id: str) -> db.Row:
+def cancel(_body: dict[str, Any], run_id: str) -> dict[str, Any]:
     """Stop a run, the command that it is running and what it delegated"""
-    return steering.cancel(current_caller(), run_id)
+    return _summary(steering.cancel(current_caller(), run_id))
 
 
 @blueprint.route("/runs/<run_id>/checkpoints")
@@ -131,6 +135,6 @@ def list_checkpoints(query: dict[str, Any], run_id: str) -> dict[str, Any]:
 @requires(Scope.AI)
 @blueprint.arguments(schemas.NothingSchema, required=False)
 @blueprint.response(200, schemas.RunSummarySchema)
-def restore(_body: dict[str, Any], run_id: str, number: int) -> db.Row:
+def restore(_body: dict[str, Any], run_id: str, number: int) -> dict[str, Any]:
     """Go on from a checkpoint, under the caller's authority; files stay as they are"""
-    return steering.restore(current_caller(), run_id, number)
+    return _summary(steering.restore(current_caller(), run_id, number))

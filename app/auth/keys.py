@@ -1,6 +1,7 @@
 """Checking a key. Nothing is cached, so a revocation holds from the next request."""
 
 import hashlib
+from collections.abc import Iterable
 from typing import Any
 
 from sqlalchemy import bindparam, select
@@ -37,8 +38,13 @@ def afresh(caller: Caller) -> Caller:
     """The same caller, checked again: for streams and other work that outlasts its request."""
     if caller.key.id is None:
         return caller
-    present = by_id(caller.key.id).acting_for(caller.tenant_id)
-    return Caller(present.key, caller.tenant_id, present.scopes & caller.scopes)
+    return within(caller.key.id, caller.tenant_id, caller.scopes)
+
+
+def within(key_id: str, tenant_id: str, scopes: Iterable[str]) -> Caller:
+    """What a key may do for a tenant at this moment, and no more than `scopes`."""
+    present = by_id(key_id).acting_for(tenant_id)
+    return Caller(present.key, tenant_id, present.scopes.intersection(scopes))
 
 
 def _key(rows: list[list[Any]]) -> Key:

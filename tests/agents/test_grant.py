@@ -7,6 +7,8 @@ from sqlalchemy import delete, text
 
 from app import db
 from app.agents.models import Grant
+from app.auth import service as keys
+from app.auth.caller import operator
 from scripts.lab.model import calls
 from tests.agents.fixtures import SECRET
 from tests.agents.support import (
@@ -23,7 +25,7 @@ from tests.agents.support import (
     sse_events,
     start,
 )
-from tests.support.api import ok, refused
+from tests.support.api import Api, ok, refused
 
 WRITES = calls("file_write", path="made", content="x")
 COMMAND = calls("shell_exec", command="echo ran")
@@ -92,6 +94,18 @@ def test_a_key_that_is_revoked_mid_run_stops_it(api, ws, model):
     ok(run.post("resume"))
     run.until()
     assert (ws.root / "made").exists()
+
+
+@pytest.mark.one_database
+def test_a_key_that_loses_this_tenant_is_a_revoked_one(lab, stack, api, stranger, model):
+    issued = keys.issue(operator(api.tenant_id, stranger.tenant_id), "both", ["*"])
+    both, held = Api(lab, stack, None, issued), Held("Done.")
+    both.headers["X-Olivares-Tenant"] = api.tenant_id
+    run = start(both, new_agent(api), model.script(held)).through(api)
+    held.reached()
+    ok(api.delete(f"/v1/keys/{both.key_id}"), 204)
+    held.release.set()
+    assert run.until("failed")["error"]["code"] == "key_revoked"
 
 
 def test_a_workspace_that_is_revoked_mid_run_stops_it_and_hides_it(ws, model):
@@ -263,6 +277,24 @@ def test_dlp_covers_what_a_run_read_before_it_was_turned_on(api, ws, model):
     assert results(script.requests[-1])[1]["error"]["code"] == "dlp_denied"
     started = api.post(f"/v1/agents/{new_agent(api, ws)}/runs", json={"input": SECRET})
     refused(started, 403, "dlp_denied")
+
+
+@pytest.mark.parametrize("padding", [0, 95])  # The second title ends within the secret.
+def test_a_title_shows_no_more_than_the_input_does(api, ws, model, padding):
+    script = model.script(COMMAND)
+    script.prompt = f"Use\n{'.' * padding} {SECRET[:4]} {SECRET}\n{script.prompt}"
+    run = run_of(ws, script)
+    assert SECRET[:12] in run.until("awaiting_approval")["title"]
+
+    def titles(*actions):
+        answers = [run.get(), *ok(api.get("/v1/runs"))["items"]]
+        return {answer["title"] for answer in answers + [ok(run.post(a)) for a in actions]}
+
+    ws.change(dlp_mode="deny")
+    (masked,) = titles("cancel", "resume", "cancel", "checkpoints/0/restore")
+    assert masked.startswith("Use [masked by DLP: secret.credential]")
+    ws.revoke()
+    assert titles("cancel") == {"Run of test"}
 
 
 def test_content_stays_in_isolated_tables(api, ws, stranger, model, database):
