@@ -291,7 +291,7 @@ def test_a_title_shows_no_more_than_the_input_does(api, ws, model, padding):
         return {answer["title"] for answer in answers + [ok(run.post(a)) for a in actions]}
 
     ws.change(dlp_mode="deny")
-    (masked,) = titles("cancel", "resume", "cancel", "checkpoints/0/restore")
+    (masked,) = titles("cancel", "resume", "cancel", "checkpoints/0/restore", "cancel")
     assert masked.startswith("Use [masked by DLP: secret.credential]")
     ws.revoke()
     assert titles("cancel") == {"Run of test"}
