@@ -8,7 +8,7 @@ import httpx
 
 from app.client.errors import PaddockError
 from app.client.results import Page, WorkspaceInfo
-from app.client.transport import Transport, given
+from app.client.transport import Transport
 from app.client.workspace import ADMIN_URL, AttachedPolicy, Policy, Workspace
 
 
@@ -24,11 +24,12 @@ class Client:
         timeout: float = 300,
     ) -> None:
         url, api_key = _setting(url, "PADDOCK_URL"), _setting(api_key, "PADDOCK_API_KEY")
-        tenant_id = tenant_id or os.environ.get("PADDOCK_TENANT_ID")
-        headers = {"Authorization": f"Bearer {api_key}", "X-Olivares-Tenant": tenant_id or None}
+        headers = {"Authorization": f"Bearer {api_key}"}
+        if tenant_id := tenant_id or os.environ.get("PADDOCK_TENANT_ID"):
+            headers["X-Olivares-Tenant"] = _setting(tenant_id, "PADDOCK_TENANT_ID")
         http = httpx.Client(
             base_url=_checked(url),
-            headers=given(**headers),
+            headers=headers,
             timeout=httpx.Timeout(timeout, connect=10),
             limits=httpx.Limits(max_connections=None),  # Each open stream holds one.
         )

@@ -6,6 +6,8 @@ from typing import IO, Any, Literal
 from app.client.results import Entry, File, Imported, Match, Page
 from app.client.transport import PATIENT, Transport, decoded, given, quoted
 
+_CHUNK_BYTES = 2**20
+
 
 class Files:
     def __init__(self, transport: Transport, workspace_url: str) -> None:
@@ -58,19 +60,17 @@ class Files:
         return self._transport.call(Page[Match], "POST", url, json=body)
 
     def upload(self, path: str, source: bytes | IO[bytes]) -> None:
-        self._transport.send("PUT", self._at("artifacts", path), content=source, timeout=PATIENT)
+        self._put(self._at("artifacts", path), {}, source)
 
     def download(self, path: str, target: IO[bytes]) -> None:
-        self._copy(self._at("artifacts", path), {}, target)
+        self._get(self._at("artifacts", path), {}, target)
 
     def import_archive(
         self, source: bytes | IO[bytes], path: str = "", *, strip_components: int = 0
     ) -> Imported:
         """Unpack a tar, tar.gz or zip into a new or empty folder."""
         query = {"path": path, "strip_components": strip_components}
-        return self._transport.call(
-            Imported, "PUT", f"{self._url}/archive", params=query, content=source, timeout=PATIENT
-        )
+        return decoded(self._put(f"{self._url}/archive", query, source), Imported)
 
     def export_archive(
         self,
@@ -78,10 +78,11 @@ class Files:
         path: str = "",
         *,
         format: Literal["tar", "tar.gz", "zip"] = "tar.gz",
-        exclude: Sequence[str] = (),
+        exclude: str | Sequence[str] = (),
     ) -> None:
-        query = {"path": path, "format": format, "exclude": tuple(exclude)}
-        self._copy(f"{self._url}/archive", query, target)
+        patterns = [exclude] if isinstance(exclude, str) else [*exclude]
+        query = {"path": path, "format": format, "exclude": patterns}
+        self._get(f"{self._url}/archive", query, target)
 
     def _at(self, route: str, path: str) -> str:
         return f"{self._url}/{route}/{quoted(path)}"
@@ -92,6 +93,16 @@ class Files:
         file.etag = response.headers.get("ETag", "")
         return file
 
-    def _copy(self, url: str, query: dict[str, Any], target: IO[bytes]) -> None:
+    def _put(self, url: str, query: dict[str, Any], source: bytes | IO[bytes]) -> bytes:
+        # Given a file, httpx announces its size on disk: 0 for a pipe, and wrong for gzip.open.
+        body = source if isinstance(source, bytes) else _chunks(source)
+        return self._transport.send("PUT", url, params=query, content=body, timeout=PATIENT).content
+
+    def _get(self, url: str, query: dict[str, Any], target: IO[bytes]) -> None:
         with self._transport.stream("GET", url, params=query, timeout=PATIENT) as response:
             target.writelines(response.iter_bytes())
+
+
+def _chunks(source: IO[bytes]) -> Iterator[bytes]:
+    while chunk := source.read(_CHUNK_BYTES):
+        yield chunk

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, TypedDict, Unpack
 
+import httpx
+
 from app.client.files import Files
 from app.client.results import DlpMode, MountMode, Page, Result, SessionInfo, WorkspaceInfo
 from app.client.sessions import Options, Session
@@ -68,9 +70,12 @@ class Workspace:
         query = given(format="patch", base=base)
         return self._transport.send("GET", f"{self._url}/git/diff", params=query).content
 
-    def request(self, method: str, path: str, **body: Any) -> Any:
+    def request(self, method: str, route: str, /, **fields: Any) -> Any:
         """Any other route below the workspace: request("POST", "git/commit", message="Fix")."""
-        response = self._transport.send(method, f"{self._url}/{path}", json=body or None)
+        url = f"{self._url}/{route}"
+        if method.upper() in ("GET", "DELETE"):
+            url, fields = str(httpx.URL(url).copy_merge_params(given(**fields))), {}
+        response = self._transport.send(method, url, json=fields or None)
         return response.json() if response.content else None
 
     def _execute(self, tool: str, body: dict[str, object]) -> Result:

@@ -1,6 +1,8 @@
 """The Python client against a real installation."""
 
+import gzip
 import io
+import os
 import socket
 import subprocess
 import sys
@@ -84,6 +86,39 @@ def test_bytes_and_archives(remote):
     assert back.getvalue() == data
 
 
+def test_an_upload_is_what_its_source_reads(remote, ws, tmp_path):
+    (packed := tmp_path / "packed").write_bytes(gzip.compress(b"text" * 99))
+    (plain := tmp_path / "plain").write_bytes(b"head" + b"text" * 99)
+    reading, writing = os.pipe()
+    os.write(writing, b"text" * 99)
+    os.close(writing)
+    with open(reading, "rb") as pipe, gzip.open(packed) as unpacked, plain.open("rb") as rest:
+        rest.read(4)
+        for name, source in {"pipe": pipe, "unpacked": unpacked, "rest": rest}.items():
+            remote.files.upload(name, source)
+            assert (ws.root / name).read_bytes() == b"text" * 99
+    with subprocess.Popen(["tar", "-c", "plain"], cwd=tmp_path, stdout=subprocess.PIPE) as tar:
+        assert remote.files.import_archive(tar.stdout, "in").entries == 1
+    with pytest.raises(errors.TooLarge):
+        remote.files.upload("large", io.BytesIO(bytes(30_000_000)))
+
+
+def test_one_pattern_is_not_taken_letter_by_letter(remote):
+    remote.run("touch .env e").check()
+    remote.files.export_archive(archive := io.BytesIO(), exclude=".env")
+    with tarfile.open(fileobj=io.BytesIO(archive.getvalue())) as tar:
+        assert tar.getnames() == ["e"]
+
+
+def test_any_route_takes_fields(remote):
+    remote.files.write("a/b", "")
+    remote.request("POST", "mkdir", path="a/c")
+    assert remote.request("GET", "stat", path="a/c")["path"] == "a/c"
+    assert len(remote.request("GET", "tree?path=a", limit=5)["items"]) == 2
+    remote.request("DELETE", "files/a", recursive=True)
+    assert remote.request("GET", "tree")["items"] == []
+
+
 def test_commands(remote):
     assert remote.run("cat; echo $A", stdin="in ", env={"A": "env"}).check().stdout == "in env\n"
     assert remote.run_python("print(6 * 7)").stdout == "42\n"
@@ -156,8 +191,9 @@ def test_errors_have_types(api, remote):
 
 
 @pytest.mark.parametrize(
-    ("url", "key"), [("localhost:1", "k"), ("http://a", ""), ("http://a", "é")]
+    ("url", "key", "tenant"),
+    [("localhost:1", "k", ""), ("http://a", "", ""), ("http://a", "é", ""), ("http://a", "k", "é")],
 )
-def test_a_faulty_setting_is_named(url, key):
+def test_a_faulty_setting_is_named(url, key, tenant):
     with pytest.raises(PaddockError, match="PADDOCK_"):
-        Client(url, key)
+        Client(url, key, tenant_id=tenant)
