@@ -108,3 +108,5 @@ def _write(fd: int, data: bytes) -> None:
             data = data[os.write(fd, data) :]
     except BrokenPipeError:
         sys.exit(128 + signal.SIGPIPE)
+    except OSError as error:
+        raise Failure(f"The output could not be written: {error.strerror}.") from error

@@ -1,16 +1,22 @@
 """paddock exec"""
 
+import fcntl
+import os
 import shlex
 import signal
 import sys
-import threading
 import time
+from collections.abc import Callable
+from functools import partial
 
 import click
 
-from app.client import Command, errors
+from app.client import Command, PaddockError, errors
 from app.client.sessions import Options
 from scripts import remote
+
+_NOT_READING = (errors.Conflict, errors.TooMany)
+_NOT_ANSWERING = (errors.ConnectionFailed, errors.Unavailable, errors.TooMany)
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -36,20 +42,23 @@ def command(
     options = Options(env=env, directory=directory)
     if timeout:
         options["timeout"] = timeout
-    if no_stdin := no_stdin or sys.stdin is None:
+    if no_stdin := no_stdin or not _has_input():
         options["stdin"] = ""
-    not_text = threading.Event()
+    faults: list[str] = []
     with remote.session_in(workspace_id) as session:
         running = session.start(line, lossless=True, **options)
         signal.signal(signal.SIGINT, lambda *_: _interrupt(running))
         if not no_stdin:
-            remote.in_background(_relay_input, running, not_text)
+            remote.in_background(_relay_input, running, faults)
         code, whole = remote.relay_output(running)
-    if not_text.is_set():
-        raise remote.Failure(
-            "The input is not UTF-8, so the command was killed. Upload it instead."
-        )
+    if faults and code == 128 + signal.SIGKILL:
+        raise remote.Failure(faults[0])
     sys.exit(code or (0 if whole else remote.OWN_FAILURE))
+
+
+def _has_input() -> bool:
+    """nohup leaves it open, but only for writing."""
+    return sys.stdin is not None and fcntl.fcntl(0, fcntl.F_GETFL) & os.O_ACCMODE != os.O_WRONLY
 
 
 def _interrupt(running: Command) -> None:
@@ -58,20 +67,23 @@ def _interrupt(running: Command) -> None:
     remote.in_background(running.signal, "SIGINT")
 
 
-def _relay_input(running: Command, not_text: threading.Event) -> None:
+def _relay_input(running: Command, faults: list[str]) -> None:
     try:
         for text in remote.input_pieces("strict"):
-            _send(running, text)
+            _insist(partial(running.send, text), _NOT_READING)
+        return _insist(partial(running.send, eof=True), _NOT_READING)
     except UnicodeDecodeError:
-        not_text.set()
-        running.signal("SIGKILL")  # An end of input would pass a part off as the whole.
-    else:
-        running.send(eof=True)
+        faults.append("The input is not UTF-8, so the command was killed. Upload it instead.")
+    except (OSError, PaddockError) as error:
+        # The piece may have arrived or not, so it cannot be sent again.
+        faults.append(f"The input broke off, so the command was killed. {error}")
+    # An end of input would pass a part off as the whole.
+    _insist(partial(running.signal, "SIGKILL"), _NOT_ANSWERING)
 
 
-def _send(running: Command, text: str) -> None:
+def _insist(request: Callable[[], None], passing: tuple[type[PaddockError], ...]) -> None:
     while True:
         try:
-            return running.send(text)
-        except (errors.Conflict, errors.TooMany):
-            time.sleep(0.5)  # It is not reading now.
+            return request()
+        except passing:
+            time.sleep(0.5)

@@ -2,9 +2,13 @@
 
 import fcntl
 import os
+import select
 import signal
+import socket
+import socketserver
 import subprocess
 import termios
+import threading
 
 import pytest
 
@@ -80,6 +84,37 @@ def test_a_reader_that_leaves_ends_the_session(paddock, remote):
 def test_its_own_failures_have_their_own_codes(paddock, arguments, given, message, code):
     _, said, returned = ending(paddock(*arguments), given)
     assert message in said and returned == code
+
+
+def test_input_that_was_closed_by_nohup_is_empty(paddock):
+    with open(os.devnull, "wb") as unreadable:
+        process = paddock("exec", "cat; echo done", stdin=unreadable)
+    assert ending(process, None) == (b"done\n", b"", 0)
+
+
+def test_output_that_finds_no_room_is_a_failure(paddock):
+    with open("/dev/full", "wb") as full:
+        _, said, code = ending(paddock("exec", "echo lost", stdout=full))
+    assert (said.count(b"\n"), code) == (1, 125) and b"No space" in said
+
+
+def test_input_that_is_lost_on_the_way_ends_the_command(paddock, settings, api):
+    class DroppingInput(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection(("127.0.0.1", api.base_url.port)) as far:
+                other = {self.request: far, far: self.request}
+                while ready := select.select(other, [], [])[0]:
+                    if not (data := ready[0].recv(65536)) or b"/input " in data:
+                        return
+                    other[ready[0]].sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), DroppingInput) as relay:
+        relay.daemon_threads = True
+        threading.Thread(target=relay.serve_forever, args=[0.02], daemon=True).start()
+        settings["PADDOCK_URL"] = f"http://127.0.0.1:{relay.server_address[1]}"
+        output, said, code = ending(paddock("exec", "--timeout=20", "wc -c"), b"text")
+        relay.shutdown()
+    assert (output, code) == (b"", 125) and b"input broke off" in said
 
 
 def test_shell(paddock, ws):
