@@ -1,16 +1,20 @@
-# Sourced by scripts/up and scripts/test: installs what is missing, and nothing else.
+# Sourced by the scripts beside it: installs what is missing, and nothing else.
 
 repo=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$repo/.venv
 
 # The distribution's Python comes first: one under a closed home folder serves no other account.
-python=
-for candidate in /usr/bin/python3 python3 python3.13 python3.12 python3.11; do
-  if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
-    python=$candidate
-    break
-  fi
-done
+make_venv() {
+  local candidate
+  for candidate in /usr/bin/python3 python3 python3.13 python3.12 python3.11; do
+    if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+      "$candidate" -m venv "$1"
+      return
+    fi
+  done
+  echo "Paddock needs Python 3.11 or later. Install one, with its venv module and headers." >&2
+  exit 1
+}
 
 system_packages() {
   if ! command -v dpkg-query >/dev/null; then
@@ -41,7 +45,7 @@ python_packages() {
   wanted="$(cksum <"$repo/setup.cfg") $repo $1"
   grep -qF -- "$wanted" "$venv/.installed" 2>/dev/null && return 0
   echo "Installing Python packages into $venv" >&2
-  [ -x "$venv/bin/pip" ] || "${python:-/usr/bin/python3}" -m venv "$venv"
+  [ -x "$venv/bin/pip" ] || make_venv "$venv"
   "$venv/bin/pip" install --quiet --disable-pip-version-check --use-pep517 --editable "$repo$1" >&2
   echo "$wanted" >>"$venv/.installed"
 }
