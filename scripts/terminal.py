@@ -23,7 +23,8 @@ def use_local_settings(needed: str = "WORKSPACE_STORAGE_ROOT") -> None:
     file = Path(os.environ.get("PADDOCK_STATE_DIR") or default_state_dir(Path.home())) / "env"
     if not file.exists():
         raise click.ClickException(
-            f"{needed} is not set. Load the service's settings first: set -a; . STATE_DIR/env"
+            f"{needed} is not set, and there is no {file}. Start `paddock up`, or set "
+            "PADDOCK_STATE_DIR to the --state-dir that it was given."
         )
     for line in file.read_text().splitlines():
         name, _, value = line.partition("=")

@@ -1,7 +1,6 @@
 """The processes that make up the service."""
 
 import os
-import signal
 import socket
 from http.client import HTTPConnection, HTTPException
 
@@ -42,7 +41,6 @@ def children(
             account,
             ready=lambda: _is_ready(*listener.getsockname()),
             pass_fds=[listener.fileno()],
-            stop_signal=signal.SIGTERM,
         ),
     ]
     if environment.get("PADDOCK_ALLOWED_HOSTS", "").strip(", "):

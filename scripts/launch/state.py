@@ -3,6 +3,7 @@
 import fcntl
 import os
 import pwd
+import stat
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,10 +38,11 @@ class ServiceAccount:
 def claim(state_dir: Path, account: ServiceAccount) -> None:
     """Make the directory, close it to others, and hold it until this process ends."""
     try:
-        account.make_folder(state_dir / "run")
-        if state_dir.stat().st_uid != account.uid or state_dir.stat().st_mode & 0o1000:
+        account.make_folder(state_dir)
+        if state_dir.stat().st_uid != account.uid or state_dir.stat().st_mode & stat.S_ISVTX:
             raise ConfigurationError(f"{state_dir} is shared or another account's. Name a new one.")
         state_dir.chmod(0o700)
+        account.make_folder(state_dir / "run")
         fcntl.flock(os.open(state_dir, os.O_DIRECTORY), fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise ConfigurationError(f"Paddock is already running from {state_dir}.") from None

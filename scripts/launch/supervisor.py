@@ -29,7 +29,6 @@ class Child:
     account: ServiceAccount | None  # None: it keeps ours, which under sudo is root
     ready: Callable[[], bool] = lambda: True
     pass_fds: Sequence[int] = ()
-    stop_signal: int = signal.SIGTERM
 
     def start(self, **streams: Any) -> None:
         account = self.account if self.account and self.account.uid != os.getuid() else None
@@ -45,12 +44,12 @@ class Child:
             group=account.gid if account else None,
             extra_groups=account.groups if account else None,
             start_new_session=True,  # Ctrl-C comes to us, and we stop them in order.
-            preexec_fn=lambda: prctl.set_pdeathsig(self.stop_signal),
+            preexec_fn=lambda: prctl.set_pdeathsig(signal.SIGTERM),
             **streams,
         )
 
     def stop(self) -> None:
-        self.process.send_signal(self.stop_signal)
+        self.process.terminate()
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(_STOP_SECONDS)
         self.kill_what_is_left()

@@ -43,7 +43,7 @@ def invite(url: str, env_file: Path) -> None:
 Paddock is up. Console: {url}/console  API: {url}/docs
 In another terminal:
 
-  set -a; . {shlex.quote(str(env_file))}; set +a
+  while read -r line; do export "$line"; done < {shlex.quote(str(env_file))}
   W=$PADDOCK_URL/v1/workspaces/$PADDOCK_WORKSPACE_ID AUTH="Authorization: Bearer $PADDOCK_API_KEY"
   curl -H "$AUTH" -X PUT $W/files/hello.py -d '{{"content": "print(6 * 7)"}}'
   curl -H "$AUTH" $W/tools/shell_exec -d '{{"command": "python3 hello.py"}}'

@@ -40,15 +40,16 @@ def start(lab):
 
 
 def test_first_start_stop_and_second_start(lab, start):
-    stack = start()
+    # A shell that ran the env file as a script would stop at the space, and obey the &.
+    flags = "CFLAGS=-O2 -g&$x"
+    stack = start({"PADDOCK_TOOLCHAIN_ENV": flags})
     assert (stack.state_dir / "env").stat().st_mode & 0o777 == 0o600
     shown = wait_for(lambda: "shell_exec" in (text := stack.log.read_text()) and text)
     assert "Hello from a confined command" in shown and "rm: cannot remove" in shown
-    pasted = "\n".join(re.findall(r"^  (?:set -a|W=|curl).*", shown, re.MULTILINE))
-    assert (
-        '"stdout":"42\\n"'
-        in subprocess.run(["bash", "-c", pasted], capture_output=True, text=True).stdout
-    )
+    pasted = "\n".join(re.findall(r"^  (?:while|W=|curl).*", shown, re.MULTILINE))
+    script = f"{pasted}\nprintenv PADDOCK_TOOLCHAIN_ENV"
+    printed = subprocess.run(["sh", "-c", script], capture_output=True, text=True).stdout
+    assert '"stdout":"42\\n"' in printed and printed.endswith(f"{flags}\n")
     ws = default_workspace(lab, stack)
     (project := lab.new_path("project")).mkdir()
     ws.api.attach(project).revoke()
@@ -73,6 +74,12 @@ def test_first_start_stop_and_second_start(lab, start):
     stack.start()
     assert stack.env | {"PADDOCK_URL": ""} == first_env | {"PADDOCK_URL": ""}
     assert default_workspace(lab, stack).out("python3 hello.py") == "42\n"
+
+
+def test_a_shared_folder_is_refused_and_left_as_it_was(tmp_path):
+    tmp_path.chmod(0o1777)
+    done = subprocess.run([*PADDOCK, "up", "--state-dir", tmp_path], capture_output=True, text=True)
+    assert "is shared" in done.stderr and list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.parametrize("fault", ["missing", "link", "open", "relative"])

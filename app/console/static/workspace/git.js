@@ -205,7 +205,7 @@ class Panel {
     );
   }
 
-  /** By name, never as ".": a file that an agent has changed since the list was drawn is spared. */
+  /** By name, never as ".": a file that was not on the list when it was drawn is spared. */
   discard(files) {
     const untracked = files.filter((file) => file.unstaged === "untracked").length;
     const text = [
