@@ -11,7 +11,7 @@ import pytest
 from app.tenants import roots
 from app.tenants import service as tenants
 from scripts.lab.model import calls
-from scripts.lab.stack import clean_environment
+from scripts.lab.stack import Stack, clean_environment
 from tests.agents import fixtures
 
 model, stack = fixtures.model, fixtures.stack
@@ -87,6 +87,25 @@ def test_the_socket_protocols_example(shell):
     assert shell(f"python - <<'END'\n{code}END").stdout == "b'hi\\n'\n"
 
 
+def test_a_state_folder_is_backed_up_and_restored(lab, request):
+    home = lab.new_path("home")
+    (parent := home / ".local/state").mkdir(parents=True)
+    before, after = Stack(parent / "paddock", {}), Stack(home / "paddock-restored", {})
+    section = (ROOT / "docs/operations.md").read_text().split("# Under `paddock up`\n")[1]
+    script = "".join(code for _, code in FENCE.findall(section.split("\n## ")[0]))
+
+    for each in (before, after):
+        request.addfinalizer(each.stop)
+    before.start()
+    before.cli("exec", "-n", "mkdir run; echo kept >run/a; truncate -s 1G holes", check=True)
+    before.stop()
+    subprocess.run(["bash", "-ec", script], cwd=home, env={"HOME": str(home)}, check=True)
+    assert (home / "paddock.tar").stat().st_size < 2**25
+    after.start()
+    assert after.env["PADDOCK_API_KEY"] == before.env["PADDOCK_API_KEY"]
+    assert after.cli("exec", "-n", "cat run/a").stdout == "kept\n"
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", FENCE.sub("", page.read_text()), re.M)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
@@ -114,6 +133,12 @@ def test_every_test_that_is_named_exists():
     named = found_in(r"[`/](test_\w+(?:\.py)?)`", PAGES)
     assert "test_no_key" in named
     assert named - existing == set()
+
+
+def test_every_source_file_that_is_named_exists():
+    named = found_in(r"`((?:app|conf|migrations|sandboxd|scripts|systemd|tests)/[\w./]+)`", PAGES)
+    assert "sandboxd/pool.py" in named
+    assert {name for name in named if not (ROOT / name).exists()} == set()
 
 
 def test_every_setting_is_documented():
