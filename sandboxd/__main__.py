@@ -4,14 +4,13 @@ import fcntl
 import logging
 import os
 import resource
-import signal
 import socket
 import sys
 from contextlib import closing, suppress
 
 from gunicorn.systemd import sd_notify
 
-from sandboxd import logs, paths
+from sandboxd import logs, paths, stopping
 from sandboxd.config import Config
 from sandboxd.daemon import Daemon
 from sandboxd.host import ConfigurationError, from_environment
@@ -48,9 +47,8 @@ def main() -> None:
     config.check_storage_root(config.service_uid())
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stop = stopping.listen()
     with (
-        suppress(KeyboardInterrupt),
         _listen(config) as listener,
         closing(Daemon(config)) as daemon,
         closing(Server(daemon, listener)) as server,
@@ -58,7 +56,7 @@ def main() -> None:
         native = daemon.native
         log.info("ready: Landlock ABI %d, cgroups %s", native.landlock_abi, native.cgroups.version)
         sd_notify("READY=1", log, unset_environment=True)
-        server.serve_forever()
+        server.serve_until(stop)
 
 
 if __name__ == "__main__":

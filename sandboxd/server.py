@@ -2,6 +2,7 @@
 
 import logging
 import operator
+import select
 import socket
 import threading
 import time
@@ -31,8 +32,8 @@ class Server:
         self._service_uid = daemon.config.service_uid()
         self._threads: dict[socket.socket, threading.Thread] = {}
 
-    def serve_forever(self) -> None:
-        while True:
+    def serve_until(self, stop: int) -> None:
+        while stop not in select.select([self._listener, stop], [], [])[0]:
             try:
                 self._accept()
             except (OSError, RuntimeError) as error:  # Out of descriptors or threads, for now.

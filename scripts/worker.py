@@ -2,14 +2,12 @@
 
 import logging
 import os
-import signal
-import threading
 from collections.abc import Callable
 
 import click
 from gunicorn.systemd import sd_notify
 
-from sandboxd import logs
+from sandboxd import logs, stopping
 from scripts.terminal import use_local_settings
 
 log = logging.getLogger(__name__)
@@ -24,11 +22,9 @@ def command() -> None:
     stop = _start() if os.environ.get("PADDOCK_MODEL_URL") else None
     if not stop:
         log.info("PADDOCK_MODEL_URL is not set, so this worker has nothing to do")
-    told = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: told.set())
+    told = stopping.listen()
     sd_notify("READY=1", log)
-    told.wait()
+    os.read(told, 1)
     if stop:
         stop()
     os._exit(0)  # An orderly exit would wait for every thread that is waiting for the model.
