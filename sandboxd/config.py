@@ -35,6 +35,11 @@ class Config(Host, kw_only=True, frozen=True, dict=True):
         """Marks this daemon's cgroups and containers, so that it clears no one else's."""
         return hashlib.sha256(os.fsencode(self.socket)).hexdigest()[:12]
 
+    @property
+    def side_pool_size(self) -> int:
+        """The most blanks that wait, and the most of each kind of the Git panel's cells."""
+        return max(self.pool_size // 4, 1)
+
     def service_uid(self) -> int:
         """The one account that may connect."""
         user = self.service_user or str(os.getuid())

@@ -34,8 +34,8 @@ class Daemon:
         self.disk = DiskGuard(config.min_free_mb)
         self.sessions = SessionTable(config, partial(self.create_cell, lasting=True), self.disk)
         self._stopping = threading.Event()
-        sweeps = (self.pool.sweep, self.git.sweep, self.sessions.sweep, self.docker.sweep)
-        for chore in ((0.1, self.disk.sweep), *((1, sweep) for sweep in sweeps)):
+        swept = (self.pool, self.git, self.sessions, self.native.blanks, self.docker)
+        for chore in ((0.1, self.disk.sweep), *((1, each.sweep) for each in swept)):
             threading.Thread(target=self._repeat, args=chore, daemon=True).start()
 
     def create_cell(self, site: Site, lasting: bool) -> Cell:

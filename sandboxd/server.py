@@ -71,6 +71,7 @@ class Server:
                     frames.send(connection, _answer(peer, frames.receive(connection)))
                     while peer.afterwards:
                         peer.afterwards.pop()()
+                    peer.daemon.native.blanks.refill()
             except Refused as bad_frame:
                 frames.send(connection, bad_frame.refusal)
         del self._threads[connection]

@@ -16,7 +16,6 @@ from sandboxd.pool import Pool
 from sandboxd.protocol.commands import MountMode
 
 _MODES: tuple[MountMode, ...] = ("ro", "rw")
-_POOL_SHARE = 4
 
 
 class _GitCell(Cell):
@@ -56,7 +55,7 @@ class GitCells:
     def __init__(self, config: Config, native: NativeBackend) -> None:
         self._config = config
         self._native = native
-        size = max(config.pool_size // _POOL_SHARE, 1)
+        size = config.side_pool_size
         self._pools = {mode: Pool(self._create, size, config.pool_idle_seconds) for mode in _MODES}
 
     @contextmanager

@@ -53,8 +53,12 @@ def move_mount(tree: int, target: str) -> None:
     syscall(SYS_MOVE_MOUNT, target, tree, b"", AT_FDCWD, name, MOVE_MOUNT_F_EMPTY_PATH)
 
 
+def detach(target: str) -> None:
+    checked(libc.umount2(os.fsencode(target), MNT_DETACH), target)
+
+
 def pivot_root_here() -> None:
     """Make the working directory the root, and let go of the old one."""
     checked(libc.pivot_root(b".", b"."), "pivot_root")
-    checked(libc.umount2(b".", MNT_DETACH), "umount2")
+    detach(".")
     os.chdir("/")

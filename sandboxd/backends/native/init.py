@@ -10,21 +10,23 @@ import msgspec
 
 from sandboxd import paths
 from sandboxd.backends import residue
-from sandboxd.backends.native import links
-from sandboxd.backends.native.confine import StepFailed, confine
-from sandboxd.backends.native.messages import MAX_MESSAGE_BYTES, READY, Spawn, Spec
+from sandboxd.backends.native import confine, links
+from sandboxd.backends.native.messages import MAX_MESSAGE_BYTES, READY, Basis, Spawn, Spec
 from sandboxd.linux.processes import signalfd
 
+_BASIS = msgspec.msgpack.Decoder(Basis)
 _SPEC = msgspec.msgpack.Decoder(Spec)
 _SPAWN = msgspec.msgpack.Decoder(Spawn)
 _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 
 
 def main(control: socket.socket, own_user_namespace: bool) -> None:
-    spec = _SPEC.decode(control.recv(MAX_MESSAGE_BYTES))
     try:
-        handles = confine(spec, own_user_namespace)
-    except StepFailed as failure:
+        scratch = confine.begin(_BASIS.decode(control.recv(MAX_MESSAGE_BYTES)), own_user_namespace)
+        control.send(READY)
+        spec = _SPEC.decode(control.recv(MAX_MESSAGE_BYTES))
+        handles = confine.finish(spec, scratch)
+    except confine.StepFailed as failure:
         control.send(str(failure).encode())
         return
     init = _Init(control, spec)

@@ -6,10 +6,10 @@ import re
 from functools import cache
 
 from sandboxd import paths
-from sandboxd.admission import Site
+from sandboxd.admission import Account, Site
 from sandboxd.backends import identity
 from sandboxd.backends.native import caches, policy
-from sandboxd.backends.native.messages import Bind, Layout, Rule
+from sandboxd.backends.native.messages import Bind, Contents, Layout, Rule
 from sandboxd.backends.native.toolchains import Toolchains
 from sandboxd.config import Config
 from sandboxd.linux.landlock import EXECUTE
@@ -28,9 +28,14 @@ def _system() -> tuple[list[Bind], dict[str, str]]:
     return binds, links | policy.LINKS
 
 
+def system(account: Account) -> Contents:
+    """What every cell holds."""
+    return Contents(*_system(), policy.FILES | identity.etc_files(account, paths.HOME))
+
+
 def base_layout(config: Config, site: Site) -> Layout:
-    """The system's programs, scratch space and the workspace. Nothing may be executed yet."""
-    binds, links = _system()
+    """The workspace, and the rights to it and to the system. Nothing may be executed yet."""
+    binds, _ = _system()
     mode = site.policy.mount_mode
     workspace = [
         Bind(folder.path, site.inside(folder, paths.WORKSPACE), mode != "ro", folder.identity)
@@ -45,9 +50,9 @@ def base_layout(config: Config, site: Site) -> Layout:
     if site.git:
         rules.append(Rule(f"{paths.WORKSPACE}/.git", policy.REMOVE, site.git.identity))
     return Layout(
-        binds=binds + workspace,
-        links=dict(links),
-        files=policy.FILES | identity.etc_files(site.account, paths.HOME),
+        binds=workspace,
+        links={},
+        files={},
         hidden=[f for f in config.secret_folders if any(paths.within(f, b.target) for b in binds)],
         rules=rules,
         env=identity.ENVIRONMENT | policy.ENVIRONMENT,
@@ -63,7 +68,7 @@ def command_layout(config: Config, toolchains: Toolchains, site: Site) -> Layout
         _add_proxy(layout, site.policy.allowed_hosts)
     toolchains.add_to(layout)
     for folder in site.readable:
-        if not any(paths.within(folder.path, bind.target) for bind in layout.binds):
+        if not any(paths.within(folder.path, target) for target in _mounted(layout)):
             layout.binds.append(Bind(folder.path, folder.path, identity=folder.identity))
     if site.policy.mount_mode == "write_no_delete":
         layout.hard_links = False
@@ -71,6 +76,10 @@ def command_layout(config: Config, toolchains: Toolchains, site: Site) -> Layout
     if site.policy.attached:
         _answer_at_host_path(layout, site.root.path)
     return layout
+
+
+def _mounted(layout: Layout) -> list[str]:
+    return [bind.target for bind in (*_system()[0], *layout.binds)]
 
 
 def _add_proxy(layout: Layout, allowed_hosts: tuple[str, ...]) -> None:
@@ -87,7 +96,7 @@ def _add_proxy(layout: Layout, allowed_hosts: tuple[str, ...]) -> None:
 
 def _answer_at_host_path(layout: Layout, root: str) -> None:
     # A link, since a second mount beneath /tmp would inherit /tmp's right to remove.
-    taken = [paths.WORKSPACE, *layout.links, *(bind.target for bind in layout.binds)]
+    taken = [paths.WORKSPACE, *_system()[1], *layout.links, *_mounted(layout)]
     covers_scratch = any(paths.within(folder, root) for folder in paths.SCRATCH)
     if not covers_scratch and not paths.first_overlap(root, taken):
         layout.links[root] = paths.WORKSPACE

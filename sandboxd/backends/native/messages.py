@@ -23,12 +23,15 @@ class Rule(Struct, frozen=True):
     identity: str | None = None  # left out if the path is by now another folder
 
 
-class Layout(Struct):
-    """All that exists in a cell, and what may be done with it."""
-
+class Contents(Struct):
     binds: list[Bind]
     links: dict[str, str]
     files: dict[str, str]
+
+
+class Layout(Contents):
+    """All that exists in a cell beside the system, and what may be done with either."""
+
     hidden: list[str]  # folders beneath a bind that are shown empty
     rules: list[Rule]
     env: dict[str, str]
@@ -41,14 +44,22 @@ class Filter(Struct):
     numbers: dict[str, int]  # system calls whose numbers differ by architecture
 
 
-class Spec(Struct):
-    layout: Layout
+class Basis(Struct):
+    """The first message: what all cells of a tenant have in common. It makes a blank."""
+
+    system: Contents
     uid: int
     gid: int
     groups: tuple[int, ...]
     tasks_files: list[str]
     rlimits: dict[int, int]
     scratch_mb: int
+
+
+class Spec(Struct):
+    """The second, which makes the blank one workspace's cell for good."""
+
+    layout: Layout
     landlock_abi: int
     filter: Filter
     lasting: bool
