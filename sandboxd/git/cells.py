@@ -67,7 +67,7 @@ class GitCells:
         own = GitSite(policy, site.account, site.root, site.visible, (), None, settings)
         cell, _ = self._pools[mode].borrow(own)
         assert isinstance(cell, _GitCell)
-        runner = Runner(cell.native, deadline, cancel)
+        runner = Runner(cell.native, settings or (), deadline, cancel)
         try:
             yield runner
         finally:

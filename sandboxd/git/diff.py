@@ -11,17 +11,29 @@ _MAX_NESTED = 100
 
 
 def read(git: Runner, intent: ReadDiff) -> Diff:
+    try:
+        return _read(git, intent, "HEAD^{commit}")
+    except Refused:
+        # Asked only now, since it takes as long as a small diff.
+        if history.find(git, "HEAD"):
+            raise
+    return _read(git, intent, spare.empty_tree(git))  # Before the first commit, every file is new.
+
+
+def _read(git: Runner, intent: ReadDiff, head: str) -> Diff:
     command, path = ["diff", NO_SUBMODULE_FILES, *_form(intent)], history.pathspec(intent.path)
-    tracked = git.start([*command, *_sides(git, intent), *path])
+    tracked = git.start([*command, *_sides(git, intent, head), *path])
     others = []
     if not intent.staged and not intent.commit:
         others = _untracked(git, path, intent.patch)
     nested = [name for name in others if name.endswith(b"/")][:_MAX_NESTED]
     new = [name for name in others if name and not name.endswith(b"/")]
+    untracked = None
+    if new:
+        untracked = git.start([*spare.OPTIONS, *command, spare.fill(git, new), "--"], SPARE_GIT_DIR)
     first = git.finish(tracked, intent.max_bytes).checked()
-    if first.truncated or not new:
+    if first.truncated or not untracked:
         return Diff(first.data, first.truncated, nested)
-    untracked = git.start([*spare.OPTIONS, *command, spare.fill(git, new), "--"], SPARE_GIT_DIR)
     second = git.finish(untracked, intent.max_bytes - len(first.data)).checked()
     return Diff(first.data + second.data, second.truncated, nested)
 
@@ -42,18 +54,15 @@ def _form(intent: ReadDiff) -> list[str]:
     return ["--binary"] if intent.patch else []
 
 
-def _sides(git: Runner, intent: ReadDiff) -> list[str]:
-    base = history.resolve(git, intent.base) if intent.base and intent.base != "HEAD" else None
+def _sides(git: Runner, intent: ReadDiff, head: str) -> list[str]:
+    base = None
+    if intent.base:
+        base = head if intent.base == "HEAD" else history.resolve(git, intent.base)
     if intent.commit:
         commit = history.resolve(git, intent.commit)
-        return [base or _or_nothing(git, intent.base or f"{commit}^"), commit]
+        return [base or history.find(git, f"{commit}^") or spare.empty_tree(git), commit]
     # Whoever applies a patch has HEAD, but not this repository's index.
-    if intent.base or intent.patch or intent.staged:
-        return [*(["--cached"] if intent.staged else []), base or _or_nothing(git, "HEAD")]
+    if base or intent.patch or intent.staged:
+        return [*(["--cached"] if intent.staged else []), base or head]
     # Of a conflict git would otherwise leave out what is as either side had it.
     return ["--ours"]
-
-
-def _or_nothing(git: Runner, revision: str) -> str:
-    """Before the first commit, every file is new."""
-    return history.find(git, revision) or spare.empty_tree(git)

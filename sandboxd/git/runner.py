@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sandboxd.backends.cell import START_SECONDS, CellLost, Shell, readable
 from sandboxd.backends.native.cell import NativeCell
-from sandboxd.git.layout import GIT_DIR, program
+from sandboxd.git.layout import GIT_DIR, Settings, program
 from sandboxd.paths import WORKSPACE
 from sandboxd.protocol.frames import Refused
 from sandboxd.pump import Pump
@@ -57,7 +57,8 @@ class _Enough(Exception):
 class Runner:
     """One request's use of a cell. `cancel` turns readable when its caller has gone."""
 
-    def __init__(self, cell: NativeCell, deadline: float, cancel: int) -> None:
+    def __init__(self, cell: NativeCell, settings: Settings, deadline: float, cancel: int) -> None:
+        self.settings = dict(settings)
         self._cell = cell
         self._deadline = deadline
         self._cancel = cancel
@@ -73,10 +74,11 @@ class Runner:
                 return output.whole()
             time.sleep(0.05)
 
-    def start(self, arguments: Sequence[str], git_dir: str = GIT_DIR) -> Shell:
+    def start(self, arguments: Sequence[str], git_dir: str = GIT_DIR, clear: bool = False) -> Shell:
+        """`clear` first empties the cell's /tmp."""
         argv = [program(), f"--git-dir={git_dir}", f"--work-tree={WORKSPACE}", *arguments]
         try:
-            self._running.append(self._cell.spawn(argv))
+            self._running.append(self._cell.spawn(argv, clear))
         except CellLost:
             raise self._lost() from None
         return self._running[-1]

@@ -1,5 +1,6 @@
 """An index in the cell's own /tmp, by which git compares or removes untracked files."""
 
+import hashlib
 from collections.abc import Iterable
 
 from sandboxd.git.layout import SPARE_GIT_DIR
@@ -10,7 +11,8 @@ OPTIONS = ("-c", "core.protectNTFS=false", "-c", "core.sparseCheckout=false")
 
 
 def empty_tree(git: Runner) -> str:
-    return git.run("hash-object", "-t", "tree", "--stdin").decode().strip()
+    is_sha256 = git.settings.get("extensions.objectformat") == "sha256"
+    return hashlib.new("sha256" if is_sha256 else "sha1", b"tree 0\0").hexdigest()
 
 
 def fill(git: Runner, files: Iterable[bytes]) -> str:
@@ -20,8 +22,8 @@ def fill(git: Runner, files: Iterable[bytes]) -> str:
     """
     nothing = empty_tree(git)
     entries = b"".join(b"100644 %s\t%s\0" % (b"1" * len(nothing), path) for path in files)
-    git.run(*OPTIONS, "read-tree", "--empty", git_dir=SPARE_GIT_DIR)
-    git.run(*OPTIONS, "update-index", "-z", "--index-info", stdin=entries, git_dir=SPARE_GIT_DIR)
+    filling = git.start([*OPTIONS, "update-index", "-z", "--index-info"], SPARE_GIT_DIR, clear=True)
+    git.finish(filling, stdin=entries).checked()
     return nothing
 
 

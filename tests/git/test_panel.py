@@ -235,6 +235,8 @@ def test_sha256_and_shallow_repositories(api, repo):
     other = Repo(api.attach()).begin({"a": "1\n"}, "--object-format=sha256")
     other.write({"b": "2\n", "c": "3\n"})
     assert "+2" in other.diff()
+    (other.root / "b").rename(other.root / "b2")  # The last diff's index must not count.
+    assert "b/b2" in other.diff() and "b/b\n" not in other.diff()
     other.do("discard", "c")
     other.do("stage", ".")
     assert len(other.do("commit", message="Long ids")["head"]) == 64

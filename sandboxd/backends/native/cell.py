@@ -33,9 +33,9 @@ class NativeCell(Cell):
         self.listener = listener[0] if listener else None  # if the layout asked for one
         self.cleanup = cleanup
 
-    def spawn(self, argv: list[str] = SHELL) -> Shell:
+    def spawn(self, argv: list[str] = SHELL, clear: bool = False) -> Shell:
         stdin, stdout, stderr = _pipe(ours=1), _pipe(ours=0), _pipe(ours=0)
-        return self._start(Spawn(argv), *zip(stdin, stdout, stderr, strict=True))
+        return self._start(Spawn(argv, clear=clear), *zip(stdin, stdout, stderr, strict=True))
 
     def spawn_terminal(self) -> Shell:
         try:

@@ -66,7 +66,7 @@ class _Init:
     def _spawn(self, request: Spawn, status: int, script: int, *streams: int) -> None:
         for fd in (status, script, *streams):
             os.set_inheritable(fd, False)
-        if not self._spec.lasting:
+        if request.clear or not self._spec.lasting:
             self._scratch.clear()
             residue.check_no_ipc(self._ipc_tables)
         actions: list[tuple[int | str, ...]]

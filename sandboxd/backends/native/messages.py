@@ -70,3 +70,4 @@ class Spawn(Struct):
 
     argv: list[str]
     terminal: str | None = None
+    clear: bool = False  # empty the scratch folders first, as a one-shot cell always does
