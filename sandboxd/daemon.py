@@ -35,7 +35,8 @@ class Daemon:
         self.sessions = SessionTable(config, partial(self.create_cell, lasting=True), self.disk)
         self._stopping = threading.Event()
         swept = (self.pool, self.git, self.sessions, self.native.blanks, self.docker)
-        for chore in ((0.1, self.disk.sweep), *((1, each.sweep) for each in swept)):
+        chores = [(0.1, self.disk.sweep), (1, self.git.warm), *((1, each.sweep) for each in swept)]
+        for chore in chores:
             threading.Thread(target=self._repeat, args=chore, daemon=True).start()
 
     def create_cell(self, site: Site, lasting: bool) -> Cell:

@@ -15,6 +15,7 @@ def execute(peer: Peer, request: Exec) -> Result:
     with daemon.commands.slot(request.policy.tenant):
         site = peer.admit(request.policy)
         daemon.disk.check(site)
+        daemon.git.expect(site)
         cell, shell = daemon.pool.borrow(site)
         with closing(shell):
             pump = Pump(

@@ -54,6 +54,13 @@ class Pool:
             if cell in self._since:
                 cell.prepare()
 
+    def has_room_for(self, site: Site) -> bool:
+        return site.policy.workspace in self._by_workspace or len(self) < self._size
+
+    def keep_warm(self, site: Site) -> None:
+        """See that a cell waits for this site, and start its idle time anew."""
+        self.give_back(self._take(site) or self._create(site))
+
     def sweep(self) -> None:
         self._drop_older_than(time.monotonic() - self._idle_seconds)
 

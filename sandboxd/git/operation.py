@@ -8,7 +8,6 @@ from typing import Any
 from sandboxd import paths
 from sandboxd.daemon import Peer
 from sandboxd.git import changes, diff, history, repository, status
-from sandboxd.git.layout import Settings
 from sandboxd.git.runner import Runner
 from sandboxd.protocol import git as protocol
 from sandboxd.protocol.frames import Message, Refused
@@ -32,7 +31,8 @@ def run(peer: Peer, request: Git) -> Message:
     with peer.daemon.commands.slot(request.policy.tenant):
         site = peer.admit(request.policy)
         deadline = time.monotonic() + peer.daemon.config.git_seconds
-        runner = partial(cells.runner, site, deadline=deadline, cancel=peer.connection.fileno())
+        cancel = peer.connection.fileno()
+        runner = partial(cells.runner, site, deadline=deadline, cancel=cancel)
         if not repository.exists(site):
             if isinstance(intent, ReadStatus):
                 return Status(repository=False)
@@ -43,11 +43,7 @@ def run(peer: Peer, request: Git) -> Message:
             with runner("rw", None) as git:
                 changes.init(git)
 
-        def read_settings() -> Settings:
-            with runner("ro", ()) as git:
-                return repository.read_settings(git)
-
-        settings = repository.settings(site, read_settings)
+        settings = cells.settings(site, deadline, cancel)
         with runner("ro" if isinstance(intent, Reading) else "rw", settings) as git:
             if (act := _INTENTS.get(type(intent))) and (answer := act(git, intent)):
                 return answer

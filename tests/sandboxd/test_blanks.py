@@ -1,6 +1,7 @@
 """A cell that was begun ahead of need is as good as one made on the spot."""
 
 import subprocess
+import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -80,3 +81,22 @@ def test_blanks_are_bounded_and_go_when_idle(daemon):
         run_in_new(sandboxd, name, tenant=name)
         assert len(wait_for(lambda: blanks(sandboxd))) <= 2
     wait_for(lambda: not first_processes(sandboxd))
+
+
+def test_a_repository_in_which_commands_run_gets_a_git_cell_while_there_is_room(daemon):
+    sandboxd = daemon(PADDOCK_POOL_SIZE="4")
+
+    def git_cells():
+        return {
+            Path(f"/proc/{process.pid}/root/workspace/name").read_text()
+            for process in first_processes(sandboxd) - blanks(sandboxd)
+            if Path(f"/proc/{process.pid}/root/panel").exists()
+        }
+
+    run_in_new(sandboxd, "plain", "printf plain >name")
+    run_in_new(sandboxd, "first", "printf first >name; git init -q")
+    wait_for(lambda: run_in_new(sandboxd, "first", "echo") and git_cells(), gap=0.1)
+    run_in_new(sandboxd, "second", "printf second >name; git init -q")
+    run_in_new(sandboxd, "second")
+    time.sleep(1.5)  # They are made once a second.
+    assert git_cells() == {"first"}
