@@ -33,7 +33,7 @@ class Server:
         self._threads: dict[socket.socket, threading.Thread] = {}
 
     def serve_until(self, stop: int) -> None:
-        while stop not in select.select([self._listener, stop], [], [])[0]:
+        while stop not in select.select([self._listener.fileno(), stop], [], [])[0]:
             try:
                 self._accept()
             except (OSError, RuntimeError) as error:  # Out of descriptors or threads, for now.
