@@ -8,6 +8,7 @@ import selectors
 import socket
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -23,6 +24,7 @@ from sandboxd.host import ConfigurationError, from_environment
 
 _LINGER_MS = 250
 _STOPPING_SECONDS = 1
+_WITHHELD_SECONDS = 1
 # A head's end, or a start that no request has: either way the parser can now answer.
 _DECIDED = re.compile(rb"\n\r?\n|\A[^A-Za-z\r\n]")
 _LONGEST_GATHERED = 2**15
@@ -49,16 +51,19 @@ class LingeringWorker(ThreadWorker):
         self._room = WaitingRoom(max(1, self.cfg.threads // 6))
         self._may_linger = threading.BoundedSemaphore(self.cfg.threads // 12)
         self._parked: dict[Any, float] = {}  # since when, oldest first
+        self._withheld: deque[tuple[float, Any, Future[Any]]] = deque()  # until when
         super().init_process()
 
     def accept(self, listener: Any) -> None:
+        """Several at once: in a busy round of events, each open connection gets a turn."""
         with suppress(BlockingIOError, ConnectionAbortedError):
-            accepted, address = listener.accept()
-            client = PacedSocket(accepted, self._seconds, self._room)
-            conn = TConn(self.cfg, client, address, listener.getsockname())
-            conn.init()
-            self.nr_conns += 1
-            self.enqueue_req(conn)
+            for _ in range(min(_ALWAYS_PARKED, self.worker_connections - self.nr_conns)):
+                accepted, address = listener.accept()
+                client = PacedSocket(accepted, self._seconds, self._room)
+                conn = TConn(self.cfg, client, address, listener.getsockname())
+                conn.init()
+                self.nr_conns += 1
+                self.enqueue_req(conn)
 
     def enqueue_req(self, conn: Any) -> None:
         if _gather_head(conn):
@@ -71,10 +76,13 @@ class LingeringWorker(ThreadWorker):
         while True:
             conn.sock.allowance = self._seconds
             keep = super().handle(conn)
-            if keep is not True or not self._next_request_comes(conn):
+            if keep is not True or conn.sock.withheld or not self._next_request_comes(conn):
                 return keep
 
     def finish_request(self, conn: Any, fs: Future[Any]) -> None:
+        if conn.sock.withheld is not None:
+            self._withheld.append((time.monotonic() + _WITHHELD_SECONDS, conn, fs))
+            return
         if fs.cancelled() or fs.exception() or fs.result():
             super().finish_request(conn, fs)
             return
@@ -98,6 +106,18 @@ class LingeringWorker(ThreadWorker):
         head = f"HTTP/1.1 {status.value} {status.phrase}\r\nContent-Length: {len(body)}\r\n"
         with suppress(OSError):
             client.sendall(f"{head}{_REFUSAL_HEADERS}\r\n{body}".encode())
+
+    def wait_for_and_dispatch_events(self, timeout: float) -> None:
+        held, most = self._withheld, self.worker_connections // 2
+        super().wait_for_and_dispatch_events(min(timeout, 0.05) if held else timeout)
+        while held and (held[0][0] < time.monotonic() or len(held) > most):
+            _, conn, done = held.popleft()
+            try:
+                conn.sock.send_withheld()
+            except OSError:
+                self._drop(conn)
+            else:
+                self.finish_request(conn, done)
 
     def murder_pending(self) -> None:
         """Runs after each round of events."""

@@ -6,10 +6,14 @@ from contextlib import suppress
 
 from flask import Flask, Response, g, jsonify, request
 from gunicorn.http.errors import ParseException
+from limits import RateLimitItemPerSecond
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter
 from werkzeug.exceptions import HTTPException
 
 from app.audit import service as audit
 from app.errors import ApiError, TooMany, Unauthorized
+from app.web.pacing import PacedSocket
 from sandboxd import logs
 
 log = logging.getLogger(__name__)
@@ -23,6 +27,8 @@ _HEADERS = (
     ("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox"),
 )
 _DISCARD_SECONDS = 5
+_REFUSALS = FixedWindowRateLimiter(MemoryStorage())
+_PROMPT_REFUSALS = RateLimitItemPerSecond(20)
 _PLAIN_MESSAGES = {404: "No such route. /docs lists them."}
 
 
@@ -48,9 +54,17 @@ def _api_error(error: ApiError) -> Response:
     response.status_code = error.status
     if isinstance(error, TooMany):
         response.headers["Retry-After"] = str(error.retry_after)
+        _slow_a_flood()
     if isinstance(error, Unauthorized):
         response.headers["WWW-Authenticate"] = "Bearer"
     return response
+
+
+def _slow_a_flood() -> None:
+    """A refusal costs as much as a small answer, and a client that waits for one sends no more."""
+    client = request.environ.get("gunicorn.socket")
+    if isinstance(client, PacedSocket) and not _REFUSALS.hit(_PROMPT_REFUSALS):
+        client.withheld = bytearray()
 
 
 def _http_error(error: HTTPException) -> Response:
@@ -81,16 +95,14 @@ def _discard_refused_body(response: Response) -> Response:
     """
     if response.status_code < 400 or "caller" not in g or "gunicorn.socket" not in request.environ:
         return response
-    body, connection = request.environ["wsgi.input"], request.environ["gunicorn.socket"]
+    body = request.environ["wsgi.input"]
 
     @response.call_on_close
     def discard() -> None:
         deadline = time.monotonic() + _DISCARD_SECONDS
         with suppress(OSError, ParseException):
-            connection.settimeout(_DISCARD_SECONDS)
             while time.monotonic() < deadline and body.read(2**14):
                 pass
-            connection.settimeout(None)
 
     return response
 

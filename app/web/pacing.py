@@ -48,6 +48,7 @@ class PacedSocket(socket.socket):
     """Waiting spends an allowance, and bytes earn it back. So a trickle ends, as silence does."""
 
     counted = False  # while a tenant's slot pays for the thread
+    withheld: bytearray | None = None  # an answer that the worker sends later
 
     def __init__(self, accepted: socket.socket, seconds: float, room: WaitingRoom) -> None:
         super().__init__(accepted.family, accepted.type, fileno=accepted.detach())
@@ -76,6 +77,9 @@ class PacedSocket(socket.socket):
         return data
 
     def sendall(self, data: Any, flags: int = 0) -> None:
+        if self.withheld is not None:
+            self.withheld += data
+            return
         rest = memoryview(data)
         while rest:
             try:
@@ -89,6 +93,12 @@ class PacedSocket(socket.socket):
     def send(self, data: Any, flags: int = 0) -> int:
         self.sendall(data)
         return len(data)
+
+    def send_withheld(self) -> None:
+        """Without waiting, so it fails for a client that has not read its earlier answers."""
+        answer, self.withheld = self.withheld or b"", None
+        if super().send(answer) < len(answer):
+            raise ConnectionResetError
 
     def _earn(self, count: int) -> None:
         self.allowance = min(self._most, self.allowance + count / _BYTES_THAT_EARN_A_SECOND)

@@ -1,9 +1,15 @@
 """The session rows of the table of operations."""
 
 from sandboxd.daemon import Peer
+from sandboxd.pace import Pace
 from sandboxd.protocol import sessions as p
 from sandboxd.protocol.frames import Done
 from sandboxd.sessions.command import SessionCommand
+
+# The API encodes each reply while its other threads wait, so floods must not reach it unchecked.
+_BYTES_PER_SECOND = 16 * 2**20
+_UNPACED_BYTES = 4096  # A terminal stays quick beside its own tenant's flood.
+_REPLIES = Pace(credit_seconds=2)
 
 
 def open_session(peer: Peer, request: p.OpenSession) -> Done:
@@ -35,7 +41,10 @@ def get_command(peer: Peer, request: p.GetCommand) -> p.CommandState:
 
 
 def read_output(peer: Peer, request: p.ReadOutput) -> p.Output:
-    return _command(peer, request).backlog.read(request.offset, request.seconds)
+    output = _command(peer, request).backlog.read(request.offset, request.seconds)
+    if (size := sum(len(piece) for _, piece in output.pieces)) > _UNPACED_BYTES:
+        _REPLIES.spend(request.name.tenant, size / _BYTES_PER_SECOND)
+    return output
 
 
 def send_input(peer: Peer, request: p.SendInput) -> Done:
