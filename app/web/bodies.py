@@ -1,7 +1,8 @@
-"""A request's body, of which no part can pass for the whole."""
+"""A request: no part of its body can pass for the whole, and no query for another."""
 
 from functools import cached_property
 from typing import IO, Any
+from urllib.parse import unquote_to_bytes
 
 import flask
 from gunicorn.http.errors import ParseException
@@ -27,6 +28,15 @@ class _Body:
 
 
 class Request(flask.Request):
+    @cached_property
+    def args(self) -> Any:
+        # Werkzeug would leave such bytes percent-encoded, and a path would then name another file.
+        try:
+            unquote_to_bytes(self.query_string).decode()
+            return super().args
+        except UnicodeError as error:
+            raise Invalid("Encode the query as UTF-8. Spell a path as a listing does.") from error
+
     @cached_property
     def stream(self) -> Any:
         return _Body(super().stream, self.content_length or 0)

@@ -8,6 +8,7 @@ from http.client import HTTPResponse
 import pytest
 
 from app.web.json import MOST_VALUES
+from scripts.lab.processes import wait_for
 from scripts.stress import slow
 from scripts.stress.caller import Caller
 from tests.support.api import ok, refused
@@ -103,3 +104,25 @@ def test_values_are_counted_but_not_the_marks_within_a_text(ws):
     assert (ws.root / "a").read_text() == text
     crowded = {"content": "\\", "more": [[]] * MOST_VALUES}
     assert str(MOST_VALUES) in refused(ws.put("files/a", json=crowded), 413)
+
+
+def test_a_query_that_is_not_utf8_names_no_other_file(ws):
+    (ws.root / "caf%E9").touch()
+    assert "UTF-8" in refused(ws.get("stat?path=caf%e9"), 400)
+    ok(ws.get("stat?path=caf%25E9"))
+
+
+def test_each_of_a_flood_of_refusals_arrives_and_keeps_its_connection(ws):
+    with ExitStack() as opened:
+
+        def clients(count, sent):
+            return [
+                opened.enter_context(slow.stalled(ws.api.stack.url, sent)) for _ in range(count)
+            ]
+
+        clients(70, head(ws, "POST mkdir", "Content-Length: 99"))  # Over the tenant's share.
+        wait_for(lambda: ws.get("files").status_code == 429)
+        for client in clients(100, head(ws, "GET files")):
+            assert answer(client)[0] == 429
+            client.sendall(b"GET /healthz HTTP/1.1\r\nHost: test\r\n\r\n")
+            assert answer(client)[0] == 200
