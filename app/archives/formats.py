@@ -7,6 +7,8 @@ import lzma
 import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
 from typing import Any
 
 from app.archives import tar, zip
@@ -50,8 +52,8 @@ def read(source: Read, scratch: int) -> Iterator[Member]:
             break
     if not tar.begins(head):
         raise Invalid(
-            "This is no tar, tar.gz, tar.bz2, tar.xz or zip archive. Send its bytes as the whole "
-            "body, as `curl -T FILE` does, and not as a form.",
+            "This is no tar, tar.gz, tar.bz2, tar.xz or zip archive. Over HTTP, send its bytes as "
+            "the whole body, as `curl -T FILE` does, and not as a form.",
             "invalid_archive",
         )
     yield from tar.read(stream)
@@ -121,13 +123,21 @@ class _Xz:
         self._unpacker = lzma.LZMADecompressor(memlimit=_XZ_MEMORY)
 
     def read(self, size: int) -> bytes:
-        while not self._unpacker.eof:
+        while True:
             packed = b""
-            if self._unpacker.needs_input and not (packed := self._stream.read(CHUNK)):
+            if self._unpacker.eof:
+                if not (packed := self._next_stream()):
+                    return b""
+                self._unpacker = lzma.LZMADecompressor(memlimit=_XZ_MEMORY)
+            elif self._unpacker.needs_input and not (packed := self._stream.read(CHUNK)):
                 raise EOFError("it ends too early")
             if data := self._unpacker.decompress(packed, size):
                 return data
-        return b""
+
+    def _next_stream(self) -> bytes:
+        """Its first bytes. Parallel packers write several, and zeros may pad each."""
+        rest = chain([self._unpacker.unused_data], iter(partial(self._stream.read, CHUNK), b""))
+        return next(filter(None, (chunk.lstrip(b"\0") for chunk in rest)), b"")
 
 
 _COMPRESSIONS: dict[bytes, Callable[[io.BufferedReader], Any]] = {

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 
 from pathspec import GitIgnoreSpec
 
+from app.archives import zip
 from app.archives.importing import STAGING_PREFIX
 from app.archives.members import Budget, Format, limits, too_many_bytes, too_many_entries
 from app.archives.unpacking import MOST_LISTED
 from app.dlp import service as dlp
-from app.errors import Forbidden, Invalid, InvalidPath
+from app.errors import Forbidden, Invalid, InvalidPath, TooLarge
 from app.files import beneath
 from app.files.names import quoted, shown, too_long
 from app.files.walk import Entry, Walk
@@ -66,6 +67,7 @@ class Survey:
     links: Counter[int] = field(default_factory=Counter)  # by inode, the names not met
     sensitivity: dlp.Sensitivity | None = None
     _linked: dict[str, int] = field(default_factory=dict)
+    _directory_bytes: int = 0  # of a zip
     _uid: int = field(default_factory=os.geteuid)
     _classes: set[str] = field(default_factory=set)
 
@@ -86,6 +88,8 @@ class Survey:
                 self.left_out[entry.path] = fault
             sent = not fault and stat.S_ISREG(entry.status.st_mode)
             self.budget.spend(entry.status.st_size if sent else 0)
+            if self.kind == "zip" and not fault:
+                self._spend_directory(entry.path[self.selection.cut :])
         if walk.stopped:
             raise too_many_entries()
         self.left_out |= dict.fromkeys(walk.unreadable, _UNREADABLE)
@@ -107,6 +111,11 @@ class Survey:
             )
         path, fault = next(iter(faults.items()))
         raise InvalidPath(f"{quoted(path)} {fault}. {_WAY_OUT}", details=details)
+
+    def _spend_directory(self, path: str) -> None:
+        self._directory_bytes += zip.RECORD_BYTES + len(path.encode())
+        if self._directory_bytes > zip.largest_directory():
+            raise TooLarge("These paths are too many and too long for a zip. Export them as a tar.")
 
     def _fault(self, entry: Entry) -> str | None:
         path, status = entry.path[self.selection.cut :], entry.status

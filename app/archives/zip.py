@@ -29,6 +29,7 @@ _UNIX_SYSTEMS = (3, 19)
 _UNICODE_PATH = 0x7075
 _DIRECTORY_RECORD = b"PK\x01\x02"
 _DIRECTORY_BYTES_PER_ENTRY = 512
+RECORD_BYTES = 80  # the most that `write` puts in the directory for an entry, besides its path
 _TYPES: dict[Kind, int] = {"file": stat.S_IFREG, "folder": stat.S_IFDIR, "symlink": stat.S_IFLNK}
 _KINDS: dict[int, Kind] = {bits: kind for kind, bits in _TYPES.items()}
 _EARLIEST, _LATEST = calendar.timegm((1980, 1, 1, 0, 0, 0)), calendar.timegm((2107, 1, 1, 0, 0, 0))
@@ -38,18 +39,25 @@ def begins(head: bytes) -> bool:
     return head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
 
+def largest_directory() -> int:
+    return limits().max_entries * _DIRECTORY_BYTES_PER_ENTRY + 2**20
+
+
 class _Guarded(io.FileIO):
     """`zipfile` reads the whole directory at once, and makes an object of every record."""
 
     listing = True
 
     def read(self, size: int | None = -1, /) -> bytes:
-        most = limits().max_entries
-        if self.listing and (size or 0) > most * _DIRECTORY_BYTES_PER_ENTRY + 2**20:
+        if self.listing and (size or 0) > largest_directory():
             raise too_many_entries()
         data = super().read(size)
         # Its search for the directory reads to the end, where a stored zip may lie.
-        if self.listing and (size or 0) > 0 and data.count(_DIRECTORY_RECORD) > most:
+        if (
+            self.listing
+            and (size or 0) > 0
+            and data.count(_DIRECTORY_RECORD) > limits().max_entries
+        ):
             raise too_many_entries()
         return data
 
