@@ -1,4 +1,4 @@
-"""Snapshots that nobody asked for. Both functions do nothing where `auto_snapshot` is off."""
+"""Snapshots that nobody asked for. None is taken where `auto_snapshot` is off."""
 
 import time
 from contextlib import suppress
@@ -7,16 +7,23 @@ from app.errors import ApiError
 from app.models import now
 from app.snapshots import retention, taking
 from app.snapshots.settings import limits
-from app.snapshots.store import NEVER, Catalogue, Trigger, explained, locked, read_catalogue
+from app.snapshots.store import (
+    NEVER,
+    Catalogue,
+    Trigger,
+    catalogue_version,
+    explained,
+    locked,
+    read_catalogue,
+)
 from app.workspaces.workspace import Workspace
 
 _MOST_REMEMBERED = 50_000
-# By workspace: until when none is due, and for which subpaths. The store has the last word.
-_not_due: dict[str, tuple[float, list[str]]] = {}
+# By workspace: until when none is due, and the `_basis` on which that was found.
+_not_due: dict[str, tuple[float, object]] = {}
 # A failure that took long is given again for a while, not worked out anew for each command.
 _failed: dict[str, tuple[float, ApiError]] = {}
 _SLOW_SECONDS, _LONGEST_PAUSE = 2, 60
-_UNKNOWN: tuple[float, list[str]] = (0, [])
 
 
 class SnapshotFailed(ApiError):
@@ -25,7 +32,9 @@ class SnapshotFailed(ApiError):
     def __init__(self, cause: ApiError) -> None:
         super().__init__(
             f"Nothing was done, because the snapshot that must come first failed. {cause.message} "
-            "Restoring still works, and an admin can turn off the workspace's auto_snapshot.",
+            "To remove files without one, and so with no undo, a reviewer can restore a snapshot "
+            "(with `paths`, it removes only those newer files), or an admin can turn off the "
+            "workspace's auto_snapshot, after which deleting works.",
             details={"cause": cause.code},
         )
         self.status = cause.status
@@ -40,8 +49,8 @@ def before_start(workspace: Workspace) -> None:
 def when_due(workspace: Workspace) -> None:
     """Before a command or a change, and while a session runs."""
     if workspace.snapshots_automatically:
-        until, subpaths = _not_due.get(workspace.id, _UNKNOWN)
-        if time.time() >= until or subpaths != workspace.allow_subpaths:
+        until, basis = _not_due.get(workspace.id, (0, None))
+        if time.time() >= until or basis != _basis(workspace):
             _take(workspace, "periodic")
 
 
@@ -59,8 +68,13 @@ def forget(workspace: Workspace) -> None:
     _failed.pop(workspace.id, None)
 
 
+def _basis(workspace: Workspace) -> object:
+    """Another process can make one due: by an import, or by deleting the newest."""
+    return workspace.allow_subpaths, catalogue_version(workspace.id)
+
+
 def _take(workspace: Workspace, trigger: Trigger) -> None:
-    started = time.monotonic()
+    started, basis = time.monotonic(), _basis(workspace)
     if failure := _failed.get(workspace.id):
         if started < failure[0]:
             raise SnapshotFailed(failure[1])
@@ -80,7 +94,7 @@ def _take(workspace: Workspace, trigger: Trigger) -> None:
             raise SnapshotFailed(cause) from cause
     if len(_not_due) >= _MOST_REMEMBERED:
         _not_due.clear()
-    _not_due[workspace.id] = (until, workspace.allow_subpaths)
+    _not_due[workspace.id] = (until, basis)
 
 
 def _take_locked(workspace: Workspace, root: int, trigger: Trigger) -> float:

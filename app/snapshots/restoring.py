@@ -17,6 +17,7 @@ from app.files.beneath import closing, open_folder, sync_file_system
 from app.files.room import Room
 from app.snapshots import large, live, trees
 from app.snapshots.comparison import Comparison, Pair, out_of_reach, unchanged
+from app.snapshots.objects import Damaged
 from app.snapshots.settings import BELOW_THE_FLOOR
 from app.snapshots.store import Listing, Snapshot
 from app.snapshots.trees import Entry
@@ -34,7 +35,7 @@ class Restore:
         self._holding: set[str] = set()  # folders in which something stays
         self.restored = self.removed = 0
         self.skipped = Listing()
-        self.failures: list[tuple[str, OSError]] = []
+        self.failures: list[tuple[str, OSError | Damaged]] = []
 
     def run(self, snapshot: Snapshot) -> None:
         top = Entry("folder", snapshot.mode | stat.S_IRWXU, snapshot.root)
@@ -59,7 +60,7 @@ class Restore:
         """One entry's trouble does not stop the others."""
         try:
             yield
-        except OSError as error:
+        except (OSError, Damaged) as error:
             self.failures.append((path, error.with_traceback(None)))
 
     def _fill(self, folder: int, parent: Pair) -> None:

@@ -77,8 +77,15 @@ def delete(workspace: Workspace, snapshot_id: str) -> None:
         retention.forget(store, [snapshot])
         auto.forget(workspace)
         store.save()
-        with suppress(Damaged):  # Deleting the damaged ones, one by one, is a way out of that.
-            retention.collect(store, thorough=True)
+        try:
+            # Deleting the damaged ones, one by one, is a way out of that.
+            with suppress(Damaged), explained():
+                retention.collect(store, thorough=True)
+        except NoSpace as error:
+            raise NoSpace(
+                "The snapshot is deleted, but the disk is too full to clear out its content. "
+                "Deleting another, once there is room, does that too."
+            ) from error
 
 
 def list_changes(
@@ -177,17 +184,21 @@ def _snapshot_present(
     return {"undo_snapshot_id": undo.id, "undo_error": None}
 
 
-def _incomplete(failures: list[tuple[str, OSError]], undo: dict[str, Any]) -> ApiError:
+def _incomplete(failures: list[tuple[str, OSError | Damaged]], undo: dict[str, Any]) -> ApiError:
     path, first = failures[0]
     listed = [
-        {"path": names.shown(path), "cause": error.strerror}
+        {"path": names.shown(path), "cause": getattr(error, "strerror", Damaged.code)}
         for path, error in failures[:_MOST_FAILURES_LISTED]
     ]
+    opening = f"All was restored but {len(failures)}, such as {names.quoted(path)}"
+    details = undo | {"failed": listed}
+    if isinstance(first, Damaged):
+        return Conflict(f"{opening}. {first.message}", first.code, details)
     return (NoSpace if first.errno in NO_SPACE else Conflict)(
-        f"All was restored but {len(failures)}, such as {names.quoted(path)} ({first.strerror}). "
+        f"{opening} ({first.strerror}). "
         "Remove the cause, or let running commands finish, and restore again.",
         "restore_incomplete",
-        undo | {"failed": listed},
+        details,
     )
 
 

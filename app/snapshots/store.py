@@ -86,6 +86,15 @@ def folder_of(workspace_id: str) -> str:
     return folders.beside(workspace_id, "snapshots")
 
 
+def catalogue_version(workspace_id: str) -> tuple[int, int, int] | None:
+    """Differs once any process has saved the list."""
+    try:
+        status = os.stat(f"{folder_of(workspace_id)}/{_LIST}")
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
 def read_catalogue(workspace_id: str) -> Catalogue:
     """Needs no lock: the file is only ever replaced."""
     folder = folder_of(workspace_id)

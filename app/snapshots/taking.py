@@ -11,7 +11,7 @@ from app.snapshots.objects import BLOB, EMPTY_TREE
 from app.snapshots.region import Region
 from app.snapshots.scan import Scan, store_full
 from app.snapshots.settings import limits
-from app.snapshots.store import Snapshot, Store, Trigger
+from app.snapshots.store import NO_SPACE, Snapshot, Store, Trigger
 from app.workspaces.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -45,7 +45,8 @@ def take(
         scan.skipped.count,
     )
     is_first = not catalogue.snapshots
-    if trigger == "periodic" and not is_first and _same(catalogue.snapshots[-1], snapshot):
+    is_held = trigger == "periodic" and not is_first and _same(catalogue.snapshots[-1], snapshot)
+    if is_held:
         snapshot = catalogue.snapshots[-1]
     else:
         if listed := scan.skipped.first:
@@ -56,7 +57,13 @@ def take(
         # There is no content to lose, and a new workspace's first command need not await the disk.
         store.save(sync=False)
         return snapshot
-    _fit_and_save(store, trigger)
+    try:
+        _fit_and_save(store, trigger)
+    except OSError as error:
+        # Only the time of this look went unsaved, and the change that waits may free some space.
+        if is_held and error.errno in NO_SPACE:
+            return snapshot
+        raise
     try:
         if scan.reads * _FOLDERS_PER_READ > len(scan.folders):
             known.save(store, subpaths, scan.folders)

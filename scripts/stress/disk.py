@@ -13,13 +13,13 @@ from scripts.stress.findings import Findings
 from scripts.stress.rig import Rig
 
 
-def small_rig(lab: Lab, database: Database) -> Rig:
+def small_rig(lab: Lab, database: Database, **given: str) -> Rig:
     """Its workspaces and snapshots, and a SQLite database, are all on 96 MiB."""
     state = lab.new_path("state")
     state.mkdir()
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=96m,mode=700", "small", state], check=True)
     lab.callback(lambda: subprocess.run(["umount", "--lazy", state], check=True))
-    rig = Rig(lab, database, state=state, PADDOCK_MIN_FREE_MB="8")
+    rig = Rig(lab, database, False, state, PADDOCK_MIN_FREE_MB="8", **given)
     if database == "sqlite":  # It takes its room moments after the first start.
         wait_for(lambda: (state / "paddock.db").stat().st_size > 2**23)
     return rig
@@ -32,7 +32,7 @@ def run(rig: Rig, clients: int, rounds: int, seed: int) -> Findings:
     crowd.settle()
     ballast = rig.stack.state_dir / "ballast"
     for _ in range(rounds):
-        _fill(ballast)
+        fill(ballast)
         crowd.everything_once(excused=[507])
         for user in crowd.users:
             crowd.attempt(user.verify)
@@ -48,16 +48,16 @@ def run(rig: Rig, clients: int, rounds: int, seed: int) -> Findings:
 def _delete_a_way_out(rig: Rig, crowd: Crowd, ballast: Path) -> None:
     """The ballast becomes a tenant's file, so that only the API can make room."""
     user = crowd.users[0]
-    _fill(ballast)
+    fill(ballast)
     ballast = ballast.rename(rig.stack.storage / user.id / "ballast")
     with suppress(Failed):
         user.write()
-    _fill(ballast)
+    fill(ballast)
     if not crowd.attempt(lambda: user.api.call("DELETE", f"{user.url}/files/ballast")):
         ballast.unlink()
 
 
-def _fill(file: Path) -> None:
+def fill(file: Path) -> None:
     with file.open("ab", buffering=0) as ballast:
         try:
             while True:

@@ -1,9 +1,11 @@
 import os
 import stat
 import subprocess
+import time
 
 from app.auth.caller import operator
 from app.workspaces import registry
+from scripts.lab.processes import wait_for
 from tests.support.api import ok
 
 
@@ -23,6 +25,12 @@ def changes(ws, snapshot, **query):
     page = ok(ws.get(f"snapshots/{snapshot}/changes", params=query))
     assert not page["truncated"]
     return {item["path"]: item for item in page["items"]}
+
+
+def let_the_interval_pass():
+    """Where PADDOCK_SNAPSHOT_INTERVAL is 1."""
+    due = time.time() + 1.05
+    wait_for(lambda: time.time() > due)
 
 
 def reasons(answer):

@@ -2,14 +2,23 @@
 
 import io
 import os
-import time
 import zipfile
 
 import pytest
 
+from app.archives.importing import import_archive
 from scripts.lab.processes import wait_for
 from scripts.lab.stack import Stack
-from tests.snapshots.support import changes, listed, picture, reasons, restore, take
+from tests.snapshots.support import (
+    changes,
+    let_the_interval_pass,
+    listed,
+    picture,
+    reasons,
+    restore,
+    served,
+    take,
+)
 from tests.support.api import Api, Workspace, ok, refused
 
 NOBODY = 65534
@@ -37,11 +46,6 @@ def small_api(lab, installed):
 @pytest.fixture
 def small(small_api) -> Workspace:
     return small_api.workspace()
-
-
-def _let_the_interval_pass():
-    due = time.time() + 1.05
-    wait_for(lambda: time.time() > due)
 
 
 def triggers(ws):
@@ -85,10 +89,10 @@ def test_one_is_due_when_more_of_the_folder_comes_into_reach(api):
 
 def test_after_the_interval_one_is_taken_if_anything_changed(small):
     small.out("echo 1 > f")
-    _let_the_interval_pass()
+    let_the_interval_pass()
     small.out("true")
     assert [item["files"] for item in listed(small)] == [1, 0]
-    _let_the_interval_pass()
+    let_the_interval_pass()
     small.out("true")
     assert len(listed(small)) == 2
 
@@ -112,7 +116,7 @@ def test_a_failed_snapshot_refuses_the_change_and_restoring_works(small, flood, 
     small.out("echo 1 > f")
     before, good = picture(small.root), take(small)
     small.out(flood)
-    _let_the_interval_pass()
+    let_the_interval_pass()
     for attempt in (
         small.tool("shell_exec", command="echo 2 > f"),
         small.put("files/f", json={"content": "2"}),
@@ -150,12 +154,17 @@ def test_closing_everything_does_not_defeat_a_restore(small):
 
 
 @pytest.mark.one_database
-def test_what_was_just_imported_can_be_brought_back(api):
+@pytest.mark.parametrize("by_another_process", [False, True])
+def test_what_was_just_imported_can_be_brought_back(api, by_another_process):
     ws = api.workspace(mount_mode="write_no_delete")
+    ws.out("true")
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as packing:
         packing.writestr("main.py", "work")
-    ok(ws.put("archive", content=archive.getvalue()))
+    if by_another_process:
+        import_archive(served(ws), "", io.BytesIO(archive.getvalue()).read, None)
+    else:
+        ok(ws.put("archive", content=archive.getvalue()))
     ws.out(": > main.py")
     newest = ok(ws.get("snapshots"))["items"][0]
     ok(ws.post(f"snapshots/{newest['snapshot_id']}/restore"))

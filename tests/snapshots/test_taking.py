@@ -116,15 +116,16 @@ def test_several_processes_lose_no_snapshot(ws):
 
 @one_database
 def test_damage_is_named_and_never_restored(ws):
-    ws.out("head -c 100000 /dev/urandom > f")
+    ws.out("head -c 100000 /dev/urandom > f; mkdir -m 755 later; echo sound > later/g")
     good = take(ws)
     (pack,) = store_of(ws).glob("objects/pack/*.pack")
     with pack.open("r+b") as file:
         file.seek(50_000)
         file.write(b"damage")
-    ws.out("echo present > f")
-    refused(ws.post(f"snapshots/{good}/restore"), 409, "snapshot_damaged")
-    assert picture(ws.root)["f"][1] == b"present\n" and len(picture(ws.root)) == 1
+    ws.out("echo present > f; rm -r later")
+    assert "`f`" in refused(ws.post(f"snapshots/{good}/restore"), 409, "snapshot_damaged")
+    contents = {path: content for path, (_, content) in picture(ws.root).items()}
+    assert contents == {"f": b"present\n", "later": None, "later/g": b"sound\n"}
 
     (store_of(ws) / "snapshots.json").write_text("{")
     refused(ws.post("snapshots"), 409, "snapshot_damaged")
