@@ -97,11 +97,13 @@ class ContainerCell(Cell):
 
     def spawn_terminal(self) -> Shell:
         try:
-            shell = self._new_shell()
-            shell.close("stdout", "stderr")
-            shell.stdout, number = open_master(self._terminals)
-            shell.stdin = os.dup(shell.stdout)
-            os.chown(str(number), self.site.account.uid, -1, dir_fd=self._terminals)
+            with ExitStack() as unused:
+                unused.callback((shell := self._new_shell()).close)
+                shell.close("stdout", "stderr")
+                shell.stdout, number = open_master(self._terminals)
+                shell.stdin = os.dup(shell.stdout)
+                os.chown(str(number), self.site.account.uid, -1, dir_fd=self._terminals)
+                unused.pop_all()
         except OSError as error:
             raise CellLost from error
         self._ask_for(shell, str(number)).wait_until_started()
