@@ -22,7 +22,9 @@ from sandboxd.protocol.frames import Message, Refusal, Refused
 MAX_CONNECTIONS = 4096
 
 log = logging.getLogger("sandboxd")
-_REQUEST = msgspec.msgpack.Decoder(reduce(operator.or_, OPERATIONS))
+_REQUEST: msgspec.msgpack.Decoder[Message] = msgspec.msgpack.Decoder(
+    reduce(operator.or_, OPERATIONS)
+)
 
 
 class Server:
@@ -74,14 +76,22 @@ class Server:
                     peer.daemon.native.blanks.refill()
             except Refused as bad_frame:
                 frames.send(connection, bad_frame.refusal)
-        del self._threads[connection]
+            finally:
+                del self._threads[connection]
+
+
+def decode_request(frame: bytes) -> Message:
+    try:
+        return _REQUEST.decode(frame)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise Refused("invalid_request", f"sandboxd refused the request: {error}") from error
 
 
 def _answer(peer: Peer, frame: bytes) -> Message:
     try:
-        request = _REQUEST.decode(frame)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        return Refusal("invalid_request", f"sandboxd refused the request: {error}")
+        request = decode_request(frame)
+    except Refused as refused:
+        return refused.refusal
     logs.request_id.set(request.request_id)
     try:
         return OPERATIONS[type(request)](peer, request)

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import psutil
 
+from app.auth import keys
+from app.tenants import roots
 from sandboxd import cgroups
 from sandboxd.backends.docker.recipe import LABEL
 from sandboxd.config import Config
@@ -48,6 +50,12 @@ class Rig:
         made = Caller(self.stack.url, key or self.stack.new_tenant()[1]["key"])
         self.lab.callback(made.close)
         return made
+
+    def attach(self, api: Caller, folder: Path, **fields: str) -> str:
+        """The new workspace's URL."""
+        roots.allow(keys.authenticate(api.key).acting_for(None).tenant_id, str(folder))
+        made = api.call("POST", "/v1/m/sessions/workspaces", root_path=str(folder), **fields)
+        return f"/v1/workspaces/{made['workspace_id']}"
 
     def ready(self) -> bool:
         probe = Caller(self.stack.url, "none")

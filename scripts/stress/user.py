@@ -7,8 +7,6 @@ import tarfile
 from collections.abc import Callable
 from typing import Any
 
-from app.auth import keys
-from app.tenants import roots
 from scripts.lab.model import calls
 from scripts.stress.caller import Failed
 from scripts.stress.rig import Rig
@@ -176,10 +174,7 @@ class User:
 
     def _attach_for_containers(self) -> str:
         (folder := self.rig.lab.new_path("host")).mkdir()
-        roots.allow(keys.authenticate(self.api.key).acting_for(None).tenant_id, str(folder))
-        fields = {"root_path": str(folder), "isolation": "container"}
-        made = self.api.call("POST", "/v1/m/sessions/workspaces", **fields)
-        return f"/v1/workspaces/{made['workspace_id']}"
+        return self.rig.attach(self.api, folder, isolation="container")
 
     def _change(self, content: bytes | None, send: Callable[[str], object]) -> None:
         path = self.random.choice(_FILES)

@@ -5,13 +5,12 @@ import struct
 import sys
 from contextlib import ExitStack
 
-import msgspec
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from sandboxd import paths
 from scripts.lab.processes import wait_for
+from scripts.lab.stack import PADDOCK
+from tests.support.api import Api, ok, refused
 from tests.support.daemon import Daemon, frame, reply
 from tests.support.processes import running, unique_sleep
 
@@ -93,17 +92,6 @@ def test_every_path_is_checked_again(sandboxd, lab):
     assert not list(project.iterdir()) and not list(sandboxd.root.iterdir())
 
 
-@given(st.data())
-def test_damaged_requests_never_break_it(sandboxd, data):
-    body = bytearray(msgspec.msgpack.encode(sandboxd.exec_message(":", allow_subpaths=["a"])))
-    for _ in range(data.draw(st.integers(1, 4))):
-        body[data.draw(st.integers(0, len(body) - 1))] = data.draw(st.integers(0, 255))
-    with sandboxd.connect() as connection:
-        connection.sendall(struct.pack("!BI", 1, len(body)) + body)
-        answer = reply(connection)
-    assert answer["type"] == "Result" or answer["code"] != "sandbox_unavailable"
-
-
 @pytest.mark.needs_root
 def test_another_account_is_turned_away(daemon):
     with pytest.raises((ConnectionError, struct.error)):
@@ -134,3 +122,22 @@ def test_a_kernel_that_lacks_a_layer_runs_nothing(daemon, call, remedy):
     assert refusal["code"] == "sandbox_unavailable" and remedy in refusal["message"]
     assert remedy in sandboxd.ask({"type": "Probe", "native": True})["native_fault"]
     assert not (sandboxd.root / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("call", "remedy"), [("landlock_create_ruleset", "lsm="), ("clone3", "user namespaces")]
+)
+def test_such_a_kernel_is_a_503_with_the_remedy_and_files_still_work(lab, call, remedy):
+    stack = lab.new_stack("sqlite", {}, program=[sys.executable, "-c", _WITHOUT, call, *PADDOCK])
+    ws = Api.new_tenant(lab, stack).workspace()
+    for attempt in (
+        ws.tool("shell_exec", command="touch ran"),
+        ws.tool("code_exec", code="open('ran', 'w')"),
+        ws.tool("job_start", command="touch ran"),
+        ws.post("sessions"),
+        ws.post("git/init"),
+    ):
+        assert remedy in refused(attempt, 503, "sandbox_unavailable")
+    ok(ws.put("files/written", json={"content": "x"}))
+    assert [file.name for file in ws.root.iterdir()] == ["written"]
+    stack.stop()

@@ -6,6 +6,8 @@ from scripts.lab.lab import Lab
 from scripts.stress import bodies, disk, flood, kills, load, schema
 from scripts.stress.crowd import Crowd
 from scripts.stress.findings import Findings
+from scripts.stress.fuzz import archives, frames, paths
+from scripts.stress.fuzz.yard import Yard
 from scripts.stress.rig import Rig
 
 
@@ -16,7 +18,8 @@ def passed(findings):
 
 @pytest.fixture(scope="module")
 def rig(lab):
-    made = Rig(lab, "sqlite", PADDOCK_THREADS="24", PADDOCK_CELL_PROCESSES="64")
+    small = {"PADDOCK_THREADS": "24", "PADDOCK_CELL_PROCESSES": "64"}
+    made = Rig(lab, "sqlite", PADDOCK_ALLOWED_HOSTS=frames.HOST, **small)
     yield made
     made.stack.stop()
 
@@ -51,6 +54,27 @@ def test_answers_match_the_openapi_document(rig):
     findings = schema.run(rig, examples=1, seed=1, phases="fuzzing")
     passed(findings)
     assert findings.figures["cases"]
+
+
+@pytest.mark.parametrize(
+    ("scenario", "cases", "refusal"),
+    [
+        (frames, 400, "refused as invalid_request"),
+        (paths, 300, "refused with 400"),
+        (archives, 40, "refused with 400"),
+    ],
+    ids=["frames", "paths", "archives"],
+)
+def test_odd_and_damaged_input_is_served_or_refused(rig, scenario, cases, refusal):
+    counts = passed(scenario.run(rig, cases, seed=1))
+    assert counts["served"] and counts[refusal]
+
+
+def test_the_fuzzing_notices_a_change_outside_the_workspace(rig):
+    yard = Yard(rig, findings := Findings())
+    with yard.watched():
+        (yard.outside / "canary").chmod(0o777)
+    assert "canary" in str(findings)
 
 
 def test_each_process_may_be_killed():

@@ -1,0 +1,1 @@
+"""Seeded, odd and damaged input: socket frames, paths and archives."""
