@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from app.archives import formats
+from app.archives import flushing, formats
 from app.archives.members import Member, too_many_bytes
 from app.archives.unpacking import Unpacker
 from app.audit.actions import Action
@@ -47,8 +47,7 @@ def import_members(
         place = stack.enter_context(beneath.closing(_staging_place(workspace, nearest)))
         staging = stack.enter_context(_staged(place, name))
         unpacker = Unpacker(staging, strip)
-        unpacker.unpack(members(staging))
-        beneath.sync_file_system(staging)
+        flushing.durably(unpacker.unpack, members(staging), staging)
         _destination(registry.afresh(workspace), given)  # An upload can outlast its key.
         if found == path:
             _require_empty(nearest, path, name)

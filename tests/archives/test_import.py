@@ -1,3 +1,4 @@
+import errno
 import gzip
 import os
 import socket
@@ -12,6 +13,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from app.archives import flushing
+from app.archives.members import Member
 from scripts.lab.processes import wait_for
 from tests.archives.packing import entry, link, project, tar_of, tree, zip_of
 from tests.support.api import Api, ok, refused
@@ -230,3 +233,15 @@ def test_limits_hold_both_ways(lab, own_stack):
     assert "MAX_ENTRIES" in refused(ws.get("archive"), 413)
     (ws.root / "full/0").write_bytes(big)
     assert "MAX_BYTES" in refused(ws.get("archive?path=full"), 413)
+
+
+def test_a_write_that_failed_behind_the_unpacking_fails_the_import(monkeypatch):
+    outcomes = [OSError(errno.EIO, "reported once")]
+
+    def flush(_fd):
+        if outcomes and threading.current_thread() is not threading.main_thread():
+            raise outcomes.pop()
+
+    monkeypatch.setattr(flushing, "sync_file_system", flush)
+    with pytest.raises(OSError, match="reported once"):
+        flushing.durably(list, [Member("large", "file", 0o644, 0, size=2**24)], -1)
