@@ -5,6 +5,7 @@ import tempfile
 import tracemalloc
 from contextlib import suppress
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -14,6 +15,9 @@ from app.archives.unpacking import Unpacker
 from app.errors import ApiError
 from app.files.beneath import closing
 from tests.archives.packing import entry, link, tar_of, zip_of
+
+# Unpacking reads the settings, for the free-space floor.
+pytestmark = [pytest.mark.one_database, pytest.mark.usefixtures("stack")]
 
 paths = st.lists(st.text("ab é数\udce9", min_size=1, max_size=70), min_size=1, max_size=5).map(
     "/".join
