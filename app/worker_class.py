@@ -29,6 +29,8 @@ _WITHHELD_SECONDS = 1
 _DECIDED = re.compile(rb"\n\r?\n|\A[^A-Za-z\r\n]")
 _LONGEST_GATHERED = 2**15
 _MOST_DISCARDED = 2**20
+# gunicorn copies all that it has received and not yet handed out, at each read of a body.
+_RECEIVED_AT_ONCE = 2**16
 # A new connection is parked too, and must outlast the arrival of a few more.
 _ALWAYS_PARKED = 64
 _STATUSES = {errors.LimitRequestLine: 414, errors.LimitRequestHeaders: 431}
@@ -62,6 +64,7 @@ class LingeringWorker(ThreadWorker):
                 client = PacedSocket(accepted, self._seconds, self._room)
                 conn = TConn(self.cfg, client, address, listener.getsockname())
                 conn.init()
+                conn.parser.unreader.max_body_chunk = _RECEIVED_AT_ONCE
                 self.nr_conns += 1
                 self.enqueue_req(conn)
 

@@ -11,7 +11,7 @@ import msgspec
 from app.errors import Invalid, TooLarge
 from sandboxd.host import Positive, from_environment
 
-CHUNK = 2**20  # what gunicorn receives at once; it would copy the rest again for each smaller read
+CHUNK = 2**18
 Format = Literal["tar", "tar.gz", "zip"]
 Kind = Literal["file", "folder", "symlink", "hardlink", "special"]
 
