@@ -65,7 +65,9 @@ def _pairs(
     while pending:
         path, subtree, is_there = pending.pop()
         here = _place(f"{path}/" if path else "")[0]
-        if here < after[0][: len(here)]:
+        reached = after[0][: len(here)]
+        # Not for a folder that the last page ended in: each page would check all of it again.
+        if here < reached or (here > reached and comparison.is_intact(path, subtree)):
             continue
         with ExitStack() as held:
             try:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from app.files.names import MAX_PATH_BYTES
 from app.snapshots import known, large, live, trees
+from app.snapshots.intact import Intact
 from app.snapshots.objects import name_of
 from app.snapshots.region import Region, joined
 from app.snapshots.store import Store
@@ -36,9 +37,14 @@ class Pair(NamedTuple):
 
 
 class Comparison:
-    def __init__(self, store: Store, workspace: Workspace, region: Region) -> None:
+    def __init__(self, store: Store, workspace: Workspace, root: int, region: Region) -> None:
         self.objects, self.region, self.admits = store.objects, region, workspace.admits
         self._known = known.load(store, tuple(workspace.allow_subpaths))
+        self._intact = Intact(root, self._known)
+
+    def is_intact(self, path: str, tree: bytes | None) -> bool:
+        """Whether nothing beneath a folder needs comparing. Most folders are so."""
+        return self.region.covers(path) and self._intact.holds(path, tree)
 
     def pairs(self, path: str, folder: int | None, tree: bytes | None) -> list[Pair]:
         held = trees.read_folder(self.objects, tree) if tree else {}

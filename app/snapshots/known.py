@@ -53,6 +53,15 @@ def join(names: list[str]) -> bytes:
     return os.fsencode("/".join(names))
 
 
+def stamps_now(folder: int, names: list[bytes]) -> bytes | None:
+    """Most of a snapshot's time goes here."""
+    lstat = os.lstat
+    try:
+        return encode([stamp_of(lstat(name, dir_fd=folder)) for name in names])
+    except FileNotFoundError:
+        return None
+
+
 def load(store: Store, subpaths: tuple[str, ...]) -> dict[bytes, Folder]:
     with suppress(FileNotFoundError, DecodeError), open(f"{store.folder}/known", "rb") as file:
         checksum, data = file.read(4), file.read()

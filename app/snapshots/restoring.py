@@ -80,7 +80,9 @@ class Restore:
         # What goes, goes first: the disk may be full of it.
         start = len(self._pending)
         for pair in sorted(pairs, key=lambda pair: pair.then is not None):
-            if not pair.is_folder and unchanged(folder, pair):
+            if unchanged(folder, pair) and (
+                not pair.is_folder or self._comparison.is_intact(pair.path, pair.subtree)
+            ):
                 continue
             if oversized and large.needed_by(pair.path, not pair.then) in oversized:
                 self._spare(pair, "too_large")

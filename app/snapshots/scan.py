@@ -121,7 +121,7 @@ class Scan:
         names = folder.names.split(b"/") if folder.names else []
         self._room -= len(names) + 1
         self._check_limits()
-        if not folder.tree or _stamps(fd, names) != folder.stamps:
+        if not folder.tree or known.stamps_now(fd, names) != folder.stamps:
             folder = self._read_files(fd, os.fsdecode(key), folder, before)
         return folder, stat.S_IMODE(status.st_mode)
 
@@ -211,15 +211,6 @@ class Scan:
             )
         if self._objects.added_bytes > most.store_bytes:
             raise store_full()
-
-
-def _stamps(folder: int, names: list[bytes]) -> bytes | None:
-    """Most of a snapshot's time goes here."""
-    lstat = os.lstat
-    try:
-        return encode([stamp_of(lstat(name, dir_fd=folder)) for name in names])
-    except FileNotFoundError:
-        return None
 
 
 def store_full() -> NoSpace:

@@ -100,7 +100,7 @@ def list_changes(
     with workspace.open_root() as root, explained(), locked(workspace.id) as store:
         snapshot = store.catalogue.find(snapshot_id)
         region = Region(chosen, workspace.allow_subpaths, snapshot.subpaths)
-        comparison = Comparison(store, workspace, region)
+        comparison = Comparison(store, workspace, root, region)
         return changes.page(workspace, comparison, root, snapshot.root, limit, cursor)
 
 
@@ -124,7 +124,7 @@ def restore(
         audit.record(workspace.caller, Action.SNAPSHOT_RESTORE, workspace.id, **detail)
         sessions.end_all(workspace, "a snapshot was restored")
         undo = _snapshot_present(store, workspace, root, region, find)
-        work = Restore(Comparison(store, workspace, region), root, replace_oversized)
+        work = Restore(Comparison(store, workspace, root, region), root, replace_oversized)
         work.run(snapshot)
         auto.forget(workspace)
     if work.failures:
