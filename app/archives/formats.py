@@ -1,7 +1,6 @@
 """From a stream of bytes to members, and back."""
 
 import bz2
-import gzip
 import io
 import lzma
 import tempfile
@@ -10,6 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
 from typing import Any
+
+from isal import igzip, isal_zlib
 
 from app.archives import tar, zip
 from app.archives.members import CHUNK, Format, Member, damaged, limits, too_many_bytes
@@ -25,6 +26,7 @@ MEDIA_TYPES: dict[Format, str] = {
     "zip": "application/zip",
 }
 
+_FAULTS: tuple[Any, ...] = (OSError, EOFError, isal_zlib.error, lzma.LZMAError)
 _GZIP_LEVEL = 4
 _XZ_MEMORY = 80 * 2**20  # what `xz -9` needs
 # Headers, the longest name and target, and padding.
@@ -102,7 +104,7 @@ class _Metered(io.RawIOBase):
     def _next(self, size: int) -> bytes:
         try:
             data = self._source(size)
-        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        except _FAULTS as error:
             raise damaged(str(error)[:200]) from error
         self._left -= len(data)
         if self._left < 0:
@@ -141,7 +143,7 @@ class _Xz:
 
 
 _COMPRESSIONS: dict[bytes, Callable[[io.BufferedReader], Any]] = {
-    b"\x1f\x8b": gzip.open,
+    b"\x1f\x8b": igzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ\0": _Xz,
 }
