@@ -42,6 +42,12 @@ def race(rivals: dict[str, Callable[[], object]], runs: int, warm_up: int = 1) -
     return timings
 
 
+def seconds_of(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
 class Report:
     """Prints the rows of a Markdown table as they come."""
 

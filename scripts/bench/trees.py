@@ -4,6 +4,7 @@ import os
 import shutil
 import sysconfig
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
@@ -13,15 +14,36 @@ _LEFT_OUT = {".git", ".venv", "node_modules", "__pycache__"}
 _LARGEST_FILE = 2 * 2**20
 
 
-def real_tree(target: Path, files: int = 10_000) -> Path:
-    """Fill `target` with that many files of the installed packages, repeated if they run out."""
-    packages = Path(sysconfig.get_path("purelib"))
-    sources = ((turn, path) for turn in count() for path in _files(packages))
+@dataclass
+class Corpus:
+    """What the command line chose."""
+
+    source: Path = Path(sysconfig.get_path("purelib"))
+    scale: int = 1
+
+    def files(self, usually: int = 10_000) -> int:
+        return usually * self.scale
+
+
+corpus = Corpus()
+
+
+def real_tree(target: Path, files: int) -> Path:
+    """Fill `target` with that many files of the corpus, repeated if they run out."""
+    if not next(_files(corpus.source), None):
+        raise ValueError(f"{corpus.source} holds no file to copy.")
+    sources = ((turn, path) for turn in count() for path in _files(corpus.source))
     for _, (turn, source) in zip(range(files), sources, strict=False):
-        copy = target / f"copy{turn}" / source.relative_to(packages)
+        copy = target / f"copy{turn}" / source.relative_to(corpus.source)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, copy)
     return target
+
+
+def some_files(tree: Path, number: int) -> list[Path]:
+    """To edit: spread evenly through the tree."""
+    files = list(_files(tree))
+    return files[len(files) // (2 * number) :: len(files) // number][:number]
 
 
 def _files(folder: Path) -> Iterator[Path]:

@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-import time
 from collections.abc import Callable
 from functools import partial
 from itertools import count
@@ -11,10 +10,11 @@ from pathlib import Path
 from typing import IO, Any
 
 from scripts.bench.memory import added_megabytes
-from scripts.bench.timing import Report, race
-from scripts.bench.trees import real_tree
+from scripts.bench.timing import Report, race, seconds_of
+from scripts.bench.trees import corpus, real_tree
 from scripts.bench.wire import Wire
 from scripts.lab.lab import Lab
+from scripts.launch.first_run import TENANT
 
 _CHUNK = 2**20
 _RUNS = 3
@@ -58,6 +58,13 @@ class _Archives:
 
         return self._into_new_folder(send)
 
+    def cli_import(self, archive: Path) -> float:
+        def send(target: Path) -> None:
+            where = ("--tenant", TENANT, "--workspace-id", self.root.name, "--path", target.name)
+            self.stack.cli("workspaces", "import", *where, str(archive), check=True)
+
+        return self._into_new_folder(send)
+
     def tar_extract(self, archive: Path, durably: bool) -> float:
         def extract(target: Path) -> None:
             target.mkdir()
@@ -70,9 +77,7 @@ class _Archives:
     def _into_new_folder(self, action: Callable[[Path], None]) -> float:
         # Nothing is deleted between runs: ext4 is slow to hand out inodes that were just freed.
         os.sync()
-        start = time.perf_counter()
-        action(self.root / f"in{next(self._numbers)}")
-        return time.perf_counter() - start
+        return seconds_of(partial(action, self.root / f"in{next(self._numbers)}"))
 
 
 def _drain(source: Any, into: IO[bytes] | None = None) -> None:
@@ -84,26 +89,29 @@ def _drain(source: Any, into: IO[bytes] | None = None) -> None:
 
 def run(lab: Lab, report: Report) -> None:
     bench = _Archives(lab)
-    real_tree(bench.root / "large", 10_000)
+    real_tree(bench.root / "large", files := corpus.files())
     real_tree(bench.root / "small", 1_000)
-    _memory(bench, report)
-    # Few runs: each leaves 10,000 files on the disk, and removing them takes longest of all.
+    if corpus.scale == 1:
+        _memory(bench, report)
+    # Few runs: each leaves a whole tree on the disk, and removing them takes longest of all.
     for kind, runs in (("tar", _RUNS), ("tar.gz", 1)):
         rivals: dict[str, Callable[[], object]] = {
-            f"Export 10,000 files, {kind}": partial(bench.export, "large", kind),
+            f"Export {files:,} files, {kind}": partial(bench.export, "large", kind),
             "tar": partial(bench.tar_create, "large", kind),
         }
         ours, tar = race(rivals, runs)
         report.within(ours, tar, 2)
         archive = bench.saved("large", kind)
         rivals = {
-            f"Import 10,000 files, {kind}": partial(bench.import_, archive),
+            f"Import {files:,} files, {kind}": partial(bench.import_, archive),
+            "The same, `paddock workspaces import`": partial(bench.cli_import, archive),
             "tar and sync": partial(bench.tar_extract, archive, True),
             "tar, not yet on disk": partial(bench.tar_extract, archive, False),
         }
-        ours, durable, cached = race(rivals, runs, warm_up=0)
+        ours, cli, durable, cached = race(rivals, runs, warm_up=0)
         report.within(ours, durable, 2)
         report.within(ours, cached, 2)
+        report.within(cli, durable, 2)
     _growth(bench, report)
 
 

@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -11,8 +10,8 @@ from typing import Any
 
 from scripts.bench import file_peers
 from scripts.bench.memory import added_megabytes
-from scripts.bench.timing import Report, Timing, race
-from scripts.bench.trees import real_tree
+from scripts.bench.timing import Report, Timing, race, seconds_of
+from scripts.bench.trees import corpus, real_tree
 from scripts.bench.wire import Wire
 from scripts.lab.lab import Lab
 from scripts.lab.stack import Stack
@@ -20,9 +19,8 @@ from scripts.lab.stack import Stack
 Rivals = dict[str, Callable[[], object]]
 Peers = list[file_peers.FileServer]
 
-_FILES = 10_000
-_SOUGHT = "def get_running_loop"
-_NAME = "conftest.py"
+_SOUGHT = "for historical reasons"
+_NAME = "README.*"
 _GIGABYTE = 10**9
 
 
@@ -70,19 +68,13 @@ def _seconds_of_fsyncs(folder: Path, data: bytes) -> float:
     """What a replacement waits for the disk: the new file's flush, then its folder's."""
     with (folder / "new").open("wb", buffering=0) as file:
         file.write(data)
-        seconds = _seconds_of_fsync(file.fileno())
+        seconds = seconds_of(partial(os.fsync, file.fileno()))
     (folder / "new").rename(folder / "flushed")
     fd = os.open(folder, os.O_DIRECTORY)
     try:
-        return seconds + _seconds_of_fsync(fd)
+        return seconds + seconds_of(partial(os.fsync, fd))
     finally:
         os.close(fd)
-
-
-def _seconds_of_fsync(fd: int) -> float:
-    start = time.perf_counter()
-    os.fsync(fd)
-    return time.perf_counter() - start
 
 
 def _read(
@@ -102,9 +94,10 @@ def _read(
 
 def _scan(report: Report, stack: Stack) -> None:
     small, large = _Workspace(stack), _Workspace(stack)
-    real_tree(small.root, _FILES)
+    real_tree(small.root, files := corpus.files())
     # The same files ten times, so that the bytes grow as the names do.
-    for copy in range(10):
+    copies = range(10 if corpus.scale == 1 else 0)
+    for copy in copies:
         shutil.copytree(small.root, large.root / str(copy))
     os.sync()
     for ws in (small, large):
@@ -118,15 +111,18 @@ def _scan(report: Report, stack: Stack) -> None:
         arguments["limit"] = 10_000
         theirs = partial(subprocess.run, command, capture_output=True, env={"LC_ALL": "C"})
         found, tenfold = small.http(tool, **arguments), large.http(tool, **arguments)
-        assert len(found["items"]) == len(theirs().stdout.splitlines()) and not tenfold["truncated"]
+        assert len(found["items"]) == len(theirs().stdout.splitlines())
+        assert not found["truncated"] and not tenfold["truncated"]
         rivals: Rivals = {
-            f"`{tool}`, {_FILES:,} files, HTTP": partial(small.http, tool, **arguments),
-            f"`{tool}`, {_FILES:,} files, MCP": partial(small.mcp, tool, **arguments),
+            f"`{tool}`, {files:,} files, HTTP": partial(small.http, tool, **arguments),
+            f"`{tool}`, {files:,} files, MCP": partial(small.mcp, tool, **arguments),
             " ".join(command[:2]).removesuffix(f" {root}"): theirs,
         }
         http, mcp, peer = race(rivals, runs=10)
         report.within(http, peer, target)
         report.within(mcp, peer, target)
+        if not copies:
+            continue
         sizes: Rivals = {
             f"`{tool}`, ten times the tree": partial(large.http, tool, **arguments),
             "the tree": partial(small.http, tool, **arguments),

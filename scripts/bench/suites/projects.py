@@ -17,13 +17,15 @@ from pathlib import Path
 
 from app.client import Client
 from sandboxd.backends.native.policy import ENVIRONMENT
+from scripts.bench import shadows
 from scripts.bench.timing import Report, Timing, race
 from scripts.lab import projects
 from scripts.lab.lab import Lab
 from scripts.lab.mirror import Mirror
 from scripts.lab.projects import Project
 
-_ROUNDS = 3
+_ROUNDS = 5
+_FIRST = "import and commit"
 _DOWNLOAD_BYTES = 200_000_000
 _KEPT = Path.home() / ".cache/paddock-bench/projects"
 _PYTHON_PACKAGES = ("markupsafe==3.0.2", "pytest==8.3.5", "trio==0.29.0", "flit_core==3.12.0")
@@ -59,7 +61,9 @@ def run(lab: Lab, report: Report) -> None:
 def _journey(lab: Lab, client: Client, mirror: Mirror, project: Project, report: Report) -> None:
     ours: dict[str, list[float]] = defaultdict(list)
     theirs: dict[str, list[float]] = defaultdict(list)
+    as_safely: list[float] = []
     for _ in range(_ROUNDS):
+        _timed(_unconfined_steps(lab, mirror, project, safely=True)[_FIRST], as_safely)
         unconfined = _unconfined_steps(lab, mirror, project)
         for name, step in projects.steps(client, mirror, project).items():
             if name in unconfined:
@@ -75,6 +79,8 @@ def _journey(lab: Lab, client: Client, mirror: Mirror, project: Project, report:
             report.within(timing, Timing("unconfined", theirs[name]), 1.1)
         else:  # Nothing unconfined compares with it.
             report.figure(timing.name, timing.median, "ms", 20)
+        if name == _FIRST:
+            report.within(timing, Timing("the same, with a snapshot and a flush", as_safely), 1.1)
 
 
 def _timed(step: Callable[[], object], milliseconds: list[float]) -> object:
@@ -86,10 +92,13 @@ def _timed(step: Callable[[], object], milliseconds: list[float]) -> object:
 
 
 def _unconfined_steps(
-    lab: Lab, mirror: Mirror, project: Project
+    lab: Lab, mirror: Mirror, project: Project, safely: bool = False
 ) -> dict[str, Callable[[], object]]:
-    """The same programs, with a home and caches as new as a workspace's."""
-    folder, home = lab.new_path("unconfined"), lab.new_path("home")
+    """The same programs, with a home and caches as new as a workspace's.
+
+    `safely` adds what Paddock does unasked: the files are on disk, and a command can be undone.
+    """
+    folder, home, shadow = lab.new_path("unconfined"), lab.new_path("home"), shadows.new(lab)
     home.mkdir()
     (home / ".gitconfig").write_text("[user]\nname = Bench\nemail = bench@paddock.invalid\n")
     env = ENVIRONMENT | {"HOME": str(home), "LANG": "C.UTF-8"} | mirror.environment
@@ -100,10 +109,13 @@ def _unconfined_steps(
 
     def bring_in() -> None:
         project.unpack(folder)
+        if safely:
+            shadows.git(shadow, folder, *shadows.COMMIT)
+            os.sync()
         shell(projects.COMMIT)
 
     return {
-        "import and commit": bring_in,
+        _FIRST: bring_in,
         "install": lambda: shell(project.install),
         "test": lambda: shell(project.test),
         "edit": lambda: shell(f"sed -i 's|{old}|{new}|' {path}"),

@@ -2,25 +2,24 @@
 
 import itertools
 import os
-import subprocess
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from app.tenants import roots
-from scripts.bench.timing import Report, race
-from scripts.bench.trees import real_tree
+from scripts.bench import shadows
+from scripts.bench.timing import Report, race, seconds_of
+from scripts.bench.trees import corpus, real_tree, some_files
 from scripts.bench.wire import Wire
 from scripts.lab.lab import Lab
-
-_FILES = 13_000
-_IDENTITY = ("-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0")
 
 
 def run(lab: Lab, report: Report) -> None:
     stack = lab.stack()
     tenant_id, issued = stack.new_tenant()
-    wire, tree = Wire.to(stack, issued["key"]), real_tree(lab.new_path("tree"), _FILES)
+    wire = Wire.to(stack, issued["key"])
+    tree = real_tree(lab.new_path("tree"), files := corpus.files(13_000))
     roots.allow(tenant_id, str(tree))
     os.sync()
     time.sleep(2)  # Both sides read again what was written just before they looked.
@@ -30,28 +29,25 @@ def run(lab: Lab, report: Report) -> None:
         return f"/v1/workspaces/{made['workspace_id']}"
 
     def snapshot(workspace: str) -> float:
-        return _timed(lambda: wire.call("POST", f"{workspace}/snapshots"))
+        return seconds_of(lambda: wire.call("POST", f"{workspace}/snapshots"))
 
-    def new_shadow() -> Path:
-        subprocess.run(["git", "init", "-q", "--bare", path := lab.new_path("shadow")], check=True)
-        return path
-
-    def commit(shadow: Path) -> float:
-        git = ["git", *_IDENTITY, f"--git-dir={shadow}", f"--work-tree={tree}"]
-        steps = (["add", "-A"], ["commit", "-qm", "snapshot"])
-        seconds = _timed(lambda: [subprocess.run(git + s, cwd=tree, check=True) for s in steps])
+    def git(shadow: Path, *steps: str) -> float:
+        seconds = seconds_of(lambda: shadows.git(shadow, tree, *steps))
         os.sync()  # Git leaves its writes unflushed, and Paddock's flush must not pay for them.
         return seconds
 
+    def commit(shadow: Path) -> float:
+        return git(shadow, *shadows.COMMIT)
+
     first: dict[str, Callable[[], object]] = {
-        f"First snapshot, {_FILES:,} files": lambda: snapshot(attach()),
-        "git add -A and commit": lambda: commit(new_shadow()),
+        f"First snapshot, {files:,} files": lambda: snapshot(attach()),
+        "git add -A and commit": lambda: commit(shadows.new(lab)),
     }
     ours, theirs = race(first, runs=3, warm_up=0)
     report.faster(ours, theirs, 1.5)
 
-    workspace, shadow, numbers = attach(), new_shadow(), itertools.count()
-    edited = sorted(tree.rglob("*.py"))[_FILES // 10]
+    workspace, shadow, numbers = attach(), shadows.new(lab), itertools.count()
+    (edited,) = some_files(tree, 1)
 
     def edit() -> None:
         with edited.open("a") as file:
@@ -72,6 +68,30 @@ def run(lab: Lab, report: Report) -> None:
     ours, theirs = race(following, runs=30)
     report.within(ours, theirs, 1)
 
+    last = f"{workspace}/snapshots/{wire.call('POST', f'{workspace}/snapshots')['snapshot_id']}"
+
+    def after_an_edit(action: Callable[[], float]) -> float:
+        edit()
+        return action()
+
+    uses = (
+        ("What differs from a snapshot", "GET", "changes", ("add -A", "diff --cached")),
+        (
+            "Restore one file, after a snapshot",
+            "POST",
+            "restore",
+            (*shadows.COMMIT, "reset --hard @^"),
+        ),
+    )
+    for name, method, route, steps in uses:
+        request = partial(seconds_of, partial(wire.call, method, f"{last}/{route}"))
+        rivals: dict[str, Callable[[], object]] = {
+            name: partial(after_an_edit, request),
+            "git": partial(after_an_edit, partial(git, shadow, *steps)),
+        }
+        ours, theirs = race(rivals, runs=10)
+        report.within(ours, theirs, 1)
+
     without = attach(auto_snapshot=False)
     commands: dict[str, Callable[[], object]] = {
         "A command, with automatic snapshots": lambda: wire.shell(workspace, "true"),
@@ -83,7 +103,7 @@ def run(lab: Lab, report: Report) -> None:
     def first_command(automatic: bool) -> float:
         new = wire.new_workspace(auto_snapshot=automatic)
         time.sleep(0.1)  # for the pool to have a cell ready
-        return _timed(lambda: wire.shell(new, "true"))
+        return seconds_of(lambda: wire.shell(new, "true"))
 
     starts: dict[str, Callable[[], object]] = {
         "A new workspace's first command, with its snapshot": lambda: first_command(True),
@@ -91,9 +111,3 @@ def run(lab: Lab, report: Report) -> None:
     }
     ours, theirs = race(starts, runs=20)
     report.within(ours, theirs, 1.25)
-
-
-def _timed(action: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
