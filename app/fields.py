@@ -12,6 +12,11 @@ MAX_PAGE = 100
 _CONTROL_OR_NOT_UTF8 = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
+def described(text: str) -> dict[str, str]:
+    """A field's `metadata`."""
+    return {"description": text}
+
+
 def is_plain(text: str) -> bool:
     """Unlike `str.isprintable`, this admits the spaces and joiners of every script."""
     return not _CONTROL_OR_NOT_UTF8.search(text)
@@ -52,9 +57,9 @@ class PageQuery(Schema):
         load_default=MAX_PAGE,
         validate=validate.Range(min=1),
         post_load=lambda limit: min(limit, MAX_PAGE),
-        metadata={"description": f"Above {MAX_PAGE} counts as {MAX_PAGE}."},
+        metadata=described(f"Above {MAX_PAGE} counts as {MAX_PAGE}."),
     )
-    cursor = Text(8192, load_default=None, metadata={"description": "A page's `next_cursor`."})
+    cursor = Text(8192, load_default=None, metadata=described("A page's `next_cursor`."))
 
 
 def page_of(item: type[Schema]) -> type[Schema]:

@@ -1,8 +1,7 @@
 from marshmallow import Schema, ValidationError, fields, validate
 
 from app.agents.models import RunStatus, StepStatus
-from app.commands.schemas import described
-from app.fields import Flag, PageQuery, Text
+from app.fields import Flag, PageQuery, Text, described
 from app.tools import registry
 
 MAX_STEPS = 1000

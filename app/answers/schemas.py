@@ -1,7 +1,6 @@
 from marshmallow import Schema, fields, validate
 
-from app.commands.schemas import described
-from app.fields import Flag, PageQuery, Text, page_of
+from app.fields import Flag, PageQuery, Text, described, page_of
 
 MAX_CONTEXT_ITEMS = 50
 

@@ -15,7 +15,8 @@ from app.audit.actions import Action
 from app.auth.caller import Scope
 from app.dlp import service as dlp
 from app.errors import Conflict
-from app.files import beneath, names, streams
+from app.files import beneath, names
+from app.workspaces.recheck import while_allowed
 from app.workspaces.workspace import Workspace
 
 
@@ -54,7 +55,7 @@ class Export:
     def chunks(self) -> Iterator[bytes]:
         """If this raises, what came before it lacks an end, and no reader takes it for whole."""
         written = formats.write(self._members(), self.survey.kind)
-        return streams.while_allowed(self.workspace, written)
+        return while_allowed(self.workspace, written)
 
     def _members(self) -> Iterator[Member]:
         selection, left_out, budget = self.survey.selection, self.survey.left_out, Budget()

@@ -3,7 +3,7 @@ from typing import get_args
 from marshmallow import Schema, fields, validate
 
 from app.archives.members import Format
-from app.commands.schemas import described
+from app.fields import described
 
 
 class ImportQuery(Schema):

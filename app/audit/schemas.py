@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 from marshmallow import Schema, fields, validate
 
 from app.audit.actions import Action, Outcome
-from app.fields import PageQuery, Text
+from app.fields import PageQuery, Text, described
 
 _ON_THE_CALENDAR = validate.Range(
     datetime(1970, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
@@ -22,7 +22,7 @@ class AuditQuery(PageQuery):
 class AuditEventSchema(Schema):
     id = fields.Integer(required=True)
     at = fields.DateTime(required=True)
-    key_id = fields.String(allow_none=True, metadata={"description": "Null for the operator."})
+    key_id = fields.String(allow_none=True, metadata=described("Null for the operator."))
     workspace_id = fields.String(allow_none=True)
     action = fields.String(required=True)
     outcome = fields.String(required=True)

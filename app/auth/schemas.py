@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 from marshmallow import Schema, fields, validate
 
 from app.auth.caller import Scope
-from app.fields import Text
+from app.fields import Text, described
 
 _LATEST = datetime(9000, 1, 1, tzinfo=UTC)
 
@@ -25,7 +25,7 @@ class NewKeySchema(Schema):
 
 class IssuedKeySchema(Schema):
     key_id = fields.String(required=True)
-    key = fields.String(required=True, metadata={"description": "Shown this once."})
+    key = fields.String(required=True, metadata=described("Shown this once."))
 
 
 class KeySchema(Schema):
@@ -44,7 +44,7 @@ class TenantSchema(Schema):
 
 class SignInSchema(Schema):
     key_id = fields.String(required=True)
-    scopes = fields.List(fields.String(), metadata={"description": "With all that they imply."})
+    scopes = fields.List(fields.String(), metadata=described("With all that they imply."))
     workspace_ids = fields.List(fields.String(), allow_none=True)
     tenants = fields.List(fields.Nested(TenantSchema), required=True)
     csrf_token = fields.String(allow_none=True)

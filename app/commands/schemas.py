@@ -2,13 +2,10 @@ from typing import get_args
 
 from marshmallow import Schema, fields, validate
 
+from app.fields import described
 from sandboxd.protocol.commands import ENV_NAME, MAX_OUTPUT_BYTES, MAX_TIMEOUT, Ending
 
 MODEL_OUTPUT_BYTES = 30_000
-
-
-def described(text: str) -> dict[str, str]:
-    return {"description": text}
 
 
 class CommandOptions(Schema):

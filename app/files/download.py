@@ -8,7 +8,8 @@ from flask import Response, request
 from werkzeug.datastructures import ContentRange
 from werkzeug.exceptions import RequestedRangeNotSatisfiable
 
-from app.files import beneath, names, reading, streams, transfer, versions
+from app.files import beneath, names, reading, transfer, versions
+from app.workspaces.recheck import while_allowed
 from app.workspaces.workspace import Workspace
 
 
@@ -47,7 +48,7 @@ def _wanted_range(size: int, etag: str) -> tuple[int, int] | None:
 
 def _body(workspace: Workspace, fd: int, start: int, count: int, modified: int) -> Iterator[bytes]:
     """Raising here drops the connection: the one way left to say that a download is not whole."""
-    for chunk in streams.while_allowed(workspace, beneath.chunks(fd, start, count)):
+    for chunk in while_allowed(workspace, beneath.chunks(fd, start, count)):
         if workspace.dlp_mode == "deny" and os.fstat(fd).st_mtime_ns != modified:
             raise ConnectionAbortedError("The file changed after DLP had seen it.")
         count -= len(chunk)

@@ -1,7 +1,6 @@
 from marshmallow import Schema, fields, validate
 
-from app.commands.schemas import described
-from app.fields import Flag, PageQuery
+from app.fields import Flag, PageQuery, described
 
 MAX_LISTED = 1000
 _INT64 = validate.Range(0, 2**63 - 1)

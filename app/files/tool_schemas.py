@@ -2,8 +2,7 @@
 
 from marshmallow import Schema, fields, validate
 
-from app.commands.schemas import described
-from app.fields import Flag
+from app.fields import Flag, described
 from app.files.schemas import ContentSchema, EntrySchema, PathSchema, ScanSchema, sensitivity_field
 from app.files.search import DEFAULT_LIMIT
 

@@ -3,21 +3,17 @@ from typing import Any, get_args
 
 from marshmallow import Schema, fields, validate
 
-from app.fields import Flag, PageQuery, Text, page_of
+from app.fields import Flag, PageQuery, Text, described, page_of
 from app.files.schemas import sensitivity_field
 from sandboxd.protocol import git
 
 _NAME_AND_EMAIL = re.compile(r"([^<>]*)<([^<>]*)>\s*")
 
 
-def _about(text: str) -> dict[str, str]:
-    return {"description": text}
-
-
 def _revision(about: str) -> fields.String:
     error = "Must be a branch, a tag or a commit id, which `~N` or `^` may follow."
     return fields.String(
-        validate=validate.Regexp(git.REVISION, error=error), metadata=_about(about)
+        validate=validate.Regexp(git.REVISION, error=error), metadata=described(about)
     )
 
 
@@ -27,7 +23,7 @@ def _person() -> Text:
 
 
 def _change(about: str) -> fields.String:
-    metadata = {"enum": [*get_args(git.Change), None], **_about(about)}
+    metadata = {"enum": [*get_args(git.Change), None], **described(about)}
     return fields.String(required=True, allow_none=True, metadata=metadata)
 
 
@@ -36,16 +32,16 @@ class GitFileSchema(Schema):
     staged = _change("The index against HEAD.")
     unstaged = _change("The file against the index.")
     conflicted = fields.Boolean(required=True)
-    old_path = fields.String(allow_none=True, metadata=_about("Before it was renamed."))
+    old_path = fields.String(allow_none=True, metadata=described("Before it was renamed."))
 
 
 class GitStatusSchema(Schema):
-    repository = fields.Boolean(required=True, metadata=_about("False until git/init."))
-    branch = fields.String(allow_none=True, metadata=_about("Null on a detached head."))
-    head = fields.String(allow_none=True, metadata=_about("Null before the first commit."))
+    repository = fields.Boolean(required=True, metadata=described("False until git/init."))
+    branch = fields.String(allow_none=True, metadata=described("Null on a detached head."))
+    head = fields.String(allow_none=True, metadata=described("Null before the first commit."))
     operation = fields.String(
         allow_none=True,
-        metadata={"enum": [*get_args(git.Operation), None], **_about("What is under way.")},
+        metadata={"enum": [*get_args(git.Operation), None], **described("What is under way.")},
     )
     branches = fields.List(fields.String(), required=True)
     branches_truncated = fields.Boolean(required=True)
@@ -55,7 +51,7 @@ class GitStatusSchema(Schema):
 
 class LogQuery(PageQuery):
     ref = _revision("Where the history starts. Default: HEAD.")
-    path = fields.String(metadata=_about("Only commits that changed this file or folder."))
+    path = fields.String(metadata=described("Only commits that changed this file or folder."))
 
 
 class GitAuthorSchema(Schema):
@@ -79,21 +75,21 @@ GitLogSchema = page_of(GitCommitSchema)
 
 class DiffQuery(Schema):
     base = _revision("Compare with this commit. Default: the index; HEAD if staged or a patch.")
-    staged = fields.Boolean(metadata=_about("Show the index, not the files."))
+    staged = fields.Boolean(metadata=described("Show the index, not the files."))
     commit = _revision("Show this commit, against `base` or else its first parent.")
-    path = fields.String(metadata=_about("Only this file or folder."))
+    path = fields.String(metadata=described("Only this file or folder."))
     format = fields.String(
         validate=validate.OneOf(["json", "patch"]),
-        metadata=_about("`patch`: exact bytes for `git apply`, binary files included."),
+        metadata=described("`patch`: exact bytes for `git apply`, binary files included."),
     )
 
 
 class GitDiffSchema(Schema):
     diff = fields.String(required=True)
-    truncated = fields.Boolean(required=True, metadata=_about("It was cut at max_read_bytes."))
-    lossy = fields.Boolean(metadata=_about("Bytes that are not UTF-8 were replaced."))
+    truncated = fields.Boolean(required=True, metadata=described("It was cut at max_read_bytes."))
+    lossy = fields.Boolean(metadata=described("Bytes that are not UTF-8 were replaced."))
     nested_repositories = fields.List(
-        fields.String(), metadata=_about("Untracked repositories, whose files are left out.")
+        fields.String(), metadata=described("Untracked repositories, whose files are left out.")
     )
     sensitivity = sensitivity_field()
 
@@ -107,7 +103,7 @@ class GitPathsSchema(Schema):
         fields.String(validate=validate.Length(min=1, error="Is empty. `.` means everything.")),
         required=True,
         validate=validate.Length(1, git.MAX_PATHS),
-        metadata=_about("Files or folders, taken literally. `.` is everything."),
+        metadata=described("Files or folders, taken literally. `.` is everything."),
     )
 
 
@@ -126,7 +122,7 @@ class NewGitCommitSchema(Schema):
         GitAuthorSchema,
         allow_none=True,
         error_messages={"type": "Must be `Name <address>`, or an object with name and email."},
-        metadata=_about("Also as the string `Name <address>`. Default: Paddock reviewer."),
+        metadata=described("Also as the string `Name <address>`. Default: Paddock reviewer."),
     )
 
 
@@ -134,4 +130,4 @@ class GitSwitchSchema(Schema):
     branch = Text(
         required=True, validate=validate.Regexp(git.BRANCH, error="Is not a branch's name.")
     )
-    create = Flag(load_default=False, metadata=_about("Make it, at the present commit."))
+    create = Flag(load_default=False, metadata=described("Make it, at the present commit."))

@@ -10,11 +10,11 @@ from app.audit.actions import Action
 from app.commands import service as one_shot
 from app.errors import Forbidden, NotFound
 from app.fields import is_number
-from app.files.streams import Recheck
 from app.sandbox import Reply
 from app.sessions import service
 from app.tools.tool import Call
 from app.workspaces.changes import begin_change
+from app.workspaces.recheck import Recheck
 from app.workspaces.workspace import Workspace
 from sandboxd.protocol import sessions as p
 from sandboxd.protocol.frames import Done, Message

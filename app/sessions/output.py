@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from app.commands.service import sensitivity
 from app.dlp.service import OutputFilter
-from app.files.streams import RECHECK_SECONDS, Recheck
 from app.sessions.commands import Handle
+from app.workspaces.recheck import RECHECK_SECONDS, Recheck
 from app.workspaces.workspace import Workspace
 from sandboxd.protocol.sessions import Output
 

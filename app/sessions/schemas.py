@@ -3,8 +3,8 @@ from typing import Any, get_args
 
 from marshmallow import Schema, ValidationError, fields, validate
 
-from app.commands.schemas import CommandResultSchema, ShellExecSchema, described
-from app.fields import Flag
+from app.commands.schemas import CommandResultSchema, ShellExecSchema
+from app.fields import Flag, described
 from sandboxd.protocol.commands import Ending
 
 

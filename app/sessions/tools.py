@@ -6,7 +6,8 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from app.auth.caller import Scope
-from app.commands.schemas import MODEL_OUTPUT_BYTES, described
+from app.commands.schemas import MODEL_OUTPUT_BYTES
+from app.fields import described
 from app.sessions import commands, service
 from app.sessions.output import Reader
 from app.sessions.schemas import LongCommandSchema

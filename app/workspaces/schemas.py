@@ -2,7 +2,7 @@ from typing import Any, get_args
 
 from marshmallow import Schema, ValidationError, fields, post_load, validate
 
-from app.fields import Flag, Text
+from app.fields import Flag, Text, described
 from app.workspaces.workspace import DlpMode
 from sandboxd.protocol.commands import MAX_FOLDERS, Isolation, MountMode
 
@@ -18,7 +18,7 @@ def _strings() -> fields.List[str]:
 
 class _PolicyFields(Schema):
     name = Text(allow_none=True)
-    label = Text(allow_none=True, metadata={"description": "Another word for `name`."})
+    label = Text(allow_none=True, metadata=described("Another word for `name`."))
     mount_mode = _choice(MountMode)
     allow_subpaths = _strings()
     container_target = Text(1024, allow_none=True)
@@ -73,5 +73,5 @@ class StoredWorkspaceSchema(WorkspaceSchema):
 
     name = fields.String(required=True)
     allow_execute = fields.Boolean(required=True)
-    root_path = fields.String(allow_none=True, metadata={"description": "Null if managed."})
+    root_path = fields.String(allow_none=True, metadata=described("Null if managed."))
     read_only_folders = fields.List(fields.String())

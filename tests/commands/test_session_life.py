@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from app.files.streams import RECHECK_SECONDS
+from app.workspaces.recheck import RECHECK_SECONDS
 from scripts.lab.processes import wait_for
 from tests.support.api import Api, Session, ok, refused
 from tests.support.processes import running, unique_sleep

@@ -6,7 +6,7 @@ from urllib.parse import quote
 import httpx
 import pytest
 
-from app.files.streams import RECHECK_SECONDS
+from app.workspaces.recheck import RECHECK_SECONDS
 from scripts.lab.processes import wait_for
 from tests.support.api import ok, refused
 
