@@ -36,8 +36,9 @@ class Daemon:
         self._stopping = threading.Event()
         swept = (self.pool, self.git, self.sessions, self.native.blanks, self.docker)
         chores = [(0.1, self.disk.sweep), (1, self.git.warm), *((1, each.sweep) for each in swept)]
-        for chore in chores:
-            threading.Thread(target=self._repeat, args=chore, daemon=True).start()
+        self._threads = [threading.Thread(target=self._repeat, args=c, daemon=True) for c in chores]
+        for thread in self._threads:
+            thread.start()
 
     def create_cell(self, site: Site, lasting: bool) -> Cell:
         backend = self.native if site.policy.isolation == "native" else self.docker
@@ -45,6 +46,9 @@ class Daemon:
 
     def close(self) -> None:
         self._stopping.set()
+        # A chore may hold a cell that no pool knows of. Only a stalled Docker takes this long.
+        for thread in self._threads:
+            thread.join(5)
         self.sessions.close()
         self.pool.close()
         self.git.close()
