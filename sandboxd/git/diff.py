@@ -17,12 +17,17 @@ def read(git: Runner, intent: ReadDiff) -> Diff:
         # Asked only now, since it takes as long as a small diff.
         if history.find(git, "HEAD"):
             raise
+    git.end_all()  # One may hold the spare index open, and /tmp could then not be cleared.
     return _read(git, intent, spare.empty_tree(git))  # Before the first commit, every file is new.
 
 
 def _read(git: Runner, intent: ReadDiff, head: str) -> Diff:
     command, path = ["diff", NO_SUBMODULE_FILES, *_form(intent)], history.pathspec(intent.path)
-    tracked = git.start([*command, *_sides(git, intent, head), *path])
+    sides = _sides(git, intent, head)
+    # Not in a patch: taken path by path, the parts would remove the old name twice.
+    if intent.staged and intent.path and not intent.patch:
+        path = history.pathspec(intent.path, _old_name(git, sides, intent.path))
+    tracked = git.start([*command, *sides, *path])
     others = []
     if not intent.staged and not intent.commit:
         others = _untracked(git, path, intent.patch)
@@ -36,6 +41,12 @@ def _read(git: Runner, intent: ReadDiff, head: str) -> Diff:
         return Diff(first.data, first.truncated, nested)
     second = git.finish(untracked, intent.max_bytes - len(first.data)).checked()
     return Diff(first.data + second.data, second.truncated, nested)
+
+
+def _old_name(git: Runner, sides: list[str], path: bytes) -> bytes:
+    """Empty unless the file was renamed. Git shows it as new unless it is given both names."""
+    fields = git.run("diff", "-z", "--name-status", "--diff-filter=R", *sides, "--").split(b"\0")
+    return dict(zip(fields[2::3], fields[1::3], strict=True)).get(path, b"")
 
 
 def _untracked(git: Runner, path: list[str], all_of_them: bool) -> list[bytes]:

@@ -40,15 +40,18 @@ def read(git: Runner, intent: ReadLog) -> Log:
     return Log(start, commits[: intent.limit], output.truncated or count > intent.limit)
 
 
-def pathspec(path: bytes) -> list[str]:
+def pathspec(*paths: bytes) -> list[str]:
+    """Empty paths are left out. With none, it means everything."""
+    return ["--", *(pattern for path in paths if path for pattern in _patterns(path))]
+
+
+def _patterns(path: bytes) -> list[str]:
     """Arguments reach the cell as UTF-8, so any other byte of a name is matched by a wildcard."""
-    if not path:
-        return ["--"]
     name = path.decode(errors="surrogateescape")
     if not _NOT_UTF8.search(name):
-        return ["--", f":(literal){name}"]
+        return [f":(literal){name}"]
     pattern = _NOT_UTF8.sub("[![:print:]]", re.sub(r"[*?[\\]", r"\\\g<0>", name))
-    return ["--", f":(glob){pattern}", f":(glob){pattern}/**"]
+    return [f":(glob){pattern}", f":(glob){pattern}/**"]
 
 
 def _commit(commit: str, parents: str, name: str, email: str, at: str, text: str) -> LoggedCommit:

@@ -116,12 +116,17 @@ class Runner:
         return Output(bytes(data), False, pump.exit_code or 0, bytes(errors))
 
     def close(self) -> bool:
-        """End each git that was not waited for. Whether the cell may be used again."""
-        for git in self._running:
+        """Whether the cell may be used again."""
+        self.end_all()
+        return self._sound
+
+    def end_all(self) -> None:
+        """End each git that was not waited for."""
+        while self._running:
+            git = self._running.pop()
             with suppress(OSError, Refused):
                 self._terminate(git)
             git.close()
-        return self._sound
 
     def _terminate(self, git: Shell) -> None:
         """By SIGTERM, on which git removes its lock files."""

@@ -251,3 +251,17 @@ def test_a_file_is_not_staged_without_the_filter_that_would_encrypt_it(repo):
     repo.write({".gitattributes": "*.key filter=git-crypt\n", "a.key": "plain"})
     assert "git-crypt" in refused(repo.ask("stage", "."), 409)
     assert repo.git("diff", "--cached") == ""
+
+
+@pytest.mark.parametrize("old", ["old.txt", "[o]ld*", os.fsdecode(b"old\xff")])
+def test_the_diff_of_a_staged_rename_shows_what_changed(repo, old):
+    lines = "".join(f"line {number}\n" for number in range(20))
+    repo.commit({old: lines})
+    (repo.root / old).unlink()
+    repo.write({"new.txt": lines + "slipped in\n", "a.txt": "another change\n"})
+    assert changes(repo.do("stage", "."))["new.txt"] == ("renamed", None)
+    diff = repo.diff(staged=True, path="new.txt")
+    assert "rename to new.txt" in diff and "+slipped in" in diff
+    assert "+line" not in diff and "another change" not in diff
+    # Patches taken path by path must not remove the old name twice.
+    assert b"new file mode" in repo.patch(staged=True, path="new.txt")
