@@ -57,14 +57,15 @@ def _check(access: Access) -> None:
 
 
 def _authenticate() -> Key:
+    header = request.headers.get("Authorization")
     try:
-        if header := request.headers.get("Authorization"):
+        if header:
             scheme, _, secret = header.partition(" ")
             return keys.authenticate(secret.strip() if scheme.lower() == "bearer" else "")
         return browser.authenticate(request)
     except Unauthorized:
         tenants.require_setup()
-        if "Authorization" in request.headers:
+        if header:
             limits.count_failed_sign_in(request.remote_addr or "")
         raise
 

@@ -87,6 +87,8 @@ def test_a_tenants_rate_is_its_own(lab):
     assert 1 <= int(response.headers["Retry-After"]) <= 60
     ok(quiet.get("/v1/keys"))
 
+    no_guesses = [quiet.get("/v1/keys", headers={"Authorization": ""}) for _ in range(6)]
+    assert {response.status_code for response in no_guesses} == {401}
     guesses = [quiet.get("/v1/keys", headers={"Authorization": f"Bearer {n}"}) for n in range(6)]
     assert [guess.status_code for guess in guesses] == [401] * 5 + [429]
     ok(quiet.get("/v1/keys"))
