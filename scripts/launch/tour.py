@@ -2,7 +2,8 @@
 
 import json
 import shlex
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,15 @@ import click
 
 class _Refusal(Exception):
     pass
+
+
+@contextmanager
+def _noting(outcome: str) -> Iterator[None]:
+    """Nothing that goes wrong in the tour is a reason not to serve."""
+    try:
+        yield
+    except (_Refusal, OSError) as error:
+        click.echo(f"{outcome}: {error}", err=True)
 
 
 def demonstrate(port: int, key: str, native: bool) -> None:
@@ -24,18 +34,18 @@ def demonstrate(port: int, key: str, native: bool) -> None:
         return answer
 
     mode = "write_no_delete" if native else "rw"
-    made = call("POST", "/v1/workspaces", label="tour", allow_execute=True, mount_mode=mode)
-    url = f"/v1/workspaces/{made['workspace_id']}"
-    try:
+    made = None
+    with _noting("The tour stopped"):
+        made = call("POST", "/v1/workspaces", label="tour", allow_execute=True, mount_mode=mode)
+        url = f"/v1/workspaces/{made['workspace_id']}"
         call("PUT", f"{url}/files/hello.txt", content="Hello from a confined command.\n")
         click.echo(f"Wrote hello.txt into a {mode} workspace, and ran:")
         for command in ["cat hello.txt", *(["rm hello.txt"] if native else [])]:
             result = call("POST", f"{url}/tools/shell_exec", command=command)
             click.echo(f"  $ {command}\n  {(result['stdout'] + result['stderr']).strip()}")
-    except _Refusal as refusal:
-        click.echo(f"The tour stopped: {refusal}", err=True)
-    finally:
-        call("DELETE", f"/v1/m/sessions/workspaces/{made['workspace_id']}")
+    if made:
+        with _noting("The workspace `tour` stays until you revoke it"):
+            call("DELETE", f"/v1/m/sessions/workspaces/{made['workspace_id']}")
 
 
 def invite(url: str, env_file: Path) -> None:

@@ -76,6 +76,12 @@ def test_first_start_stop_and_second_start(lab, start):
     assert default_workspace(lab, stack).out("python3 hello.py") == "42\n"
 
 
+def test_a_refused_tour_does_not_stop_the_start(start):
+    stack = start({"PADDOCK_REQUESTS_PER_MINUTE": "1"})
+    shown = wait_for(lambda: "Paddock is up" in (text := stack.log.read_text()) and text)
+    assert "The tour stopped" in shown and "Traceback" not in shown
+
+
 def test_a_shared_folder_is_refused_and_left_as_it_was(tmp_path):
     tmp_path.chmod(0o1777)
     done = subprocess.run([*PADDOCK, "up", "--state-dir", tmp_path], capture_output=True, text=True)
