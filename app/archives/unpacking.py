@@ -94,15 +94,13 @@ class Unpacker:
             self._make_leaf(name, member)
 
     def _enter(self, path: str) -> None:
-        try:
-            self._move_to(beneath.open_folder(self.top, path))
-        except FileNotFoundError:  # Many archives list no folders.
-            self._move_to(os.dup(self.top))
-            for name in path.split("/"):
-                with suppress(FileExistsError):
-                    os.mkdir(name, dir_fd=self._folder)
-                    self._spend()
-                self._move_to(beneath.open_folder(self._folder, name))
+        found, folder = beneath.nearest_folder(self.top, path)
+        self._move_to(folder)
+        # Many archives list no folders.
+        for name in filter(None, path.removeprefix(found).split("/")):
+            os.mkdir(name, dir_fd=self._folder)
+            self._spend()
+            self._move_to(beneath.open_folder(self._folder, name))
         self._parent = path
 
     def _spend(self, size: int = 0) -> None:
