@@ -1,13 +1,11 @@
 """Putting the Flask application together."""
 
-import os
 from importlib.metadata import version
 
 from flask import Flask
 from flask_smorest import Api
 
-from app import db, features, housekeeping, schema_version
-from app.config import settings
+from app import db, features, housekeeping, preflight, schema_version
 from app.web import edge, guard
 from app.web.json import JsonProvider
 from app.web.routes import AnyPath, ErrorSchema
@@ -42,7 +40,7 @@ def create_app() -> Flask:
 
 def check_ready_to_serve() -> None:
     """What every process that serves tenants makes sure of first."""
-    settings().check_storage_root(os.getuid())
+    preflight.check_settings()
     schema_version.check()
     db.check_role()
 

@@ -18,6 +18,15 @@ Positive = Annotated[int, Meta(gt=0)]
 
 CACHE = "/cache"  # where a native command finds its workspace's package caches
 
+# JSON Schema's terms, in an operator's words.
+_TYPES = {"integer": "a whole number", "number": "a number", "string": "text"}
+_BOUNDS = {
+    "minimum": "at least {}",
+    "exclusiveMinimum": "above {}",
+    "maximum": "at most {}",
+    "minLength": "at least {} characters",
+}
+
 
 class ConfigurationError(Exception):
     """The service cannot start. The message names the setting and the remedy."""
@@ -25,10 +34,27 @@ class ConfigurationError(Exception):
 
 def from_environment(kind: type[Settings]) -> Settings:
     """Fill a struct whose fields are named after variables. An empty one counts as unset."""
-    try:
-        return msgspec.convert({k: v for k, v in os.environ.items() if v}, kind, strict=False)
-    except msgspec.ValidationError as error:
-        raise ConfigurationError(f"Check the settings in the environment: {error}") from error
+    values = {}
+    for setting in msgspec.structs.fields(kind):
+        name = setting.encode_name
+        if given := os.environ.get(name):
+            try:
+                values[setting.name] = msgspec.convert(given, setting.type, strict=False)
+            except msgspec.ValidationError:
+                # Without the value, which may be a secret.
+                raise ConfigurationError(f"{name} must be {_takes(setting.type)}.") from None
+        elif setting.required:
+            raise ConfigurationError(f"{name} must be set.")
+    return kind(**values)
+
+
+def _takes(kind: object) -> str:
+    schema = msgspec.json.schema(kind)
+    schema = schema.get("anyOf", [schema])[0]  # The other is null.
+    if "enum" in schema:
+        return f"one of {', '.join(schema['enum'])}"
+    bounds = [words.format(schema[key]) for key, words in _BOUNDS.items() if key in schema]
+    return ", ".join([schema.get("description") or _TYPES[schema["type"]], *bounds])
 
 
 def real_folders(listed: str) -> list[str]:
@@ -53,7 +79,7 @@ class Host(Struct, kw_only=True, frozen=True, dict=True):
     socket: str = field(name="PADDOCK_SOCKET", default="/run/paddock/sandboxd.sock")
     state_dir: str = field(name="PADDOCK_STATE_DIR", default="/var/lib/paddock")
     also_protected: str = field(name="PADDOCK_PROTECTED_FOLDERS", default="")
-    min_free_mb: int = field(name="PADDOCK_MIN_FREE_MB", default=512)
+    min_free_mb: Annotated[int, Meta(ge=0)] = field(name="PADDOCK_MIN_FREE_MB", default=512)
     toolchains: str = field(name="PADDOCK_TOOLCHAIN_FOLDERS", default="")
     listed_hosts: str = field(name="PADDOCK_ALLOWED_HOSTS", default="")
 

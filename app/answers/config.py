@@ -8,11 +8,11 @@ from msgspec import Meta, Struct, field
 from app.errors import Unavailable
 from sandboxd.host import Positive, from_environment
 
+_HTTP = Meta(pattern="^https?://[^/]", description="a URL that begins http:// or https://")
+
 
 class ModelSettings(Struct, kw_only=True, frozen=True):
-    url: Annotated[str, Meta(pattern="^https?://[^/]")] = field(
-        name="PADDOCK_MODEL_URL", default=""
-    )
+    url: Annotated[str, _HTTP] = field(name="PADDOCK_MODEL_URL", default="")
     name: str = field(name="PADDOCK_MODEL", default="")
     key: str = field(name="PADDOCK_MODEL_KEY", default="")
     timeout: Positive = field(name="PADDOCK_MODEL_TIMEOUT", default=300)

@@ -1,13 +1,12 @@
 """Readying the database, as the service's account. Prints the key and workspace to hand out."""
 
 import json
-import os
 import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from app import db, schema_version
+from app import db, preflight, schema_version
 from app.auth import keys
 from app.auth import service as key_service
 from app.auth.caller import Scope, operator
@@ -34,7 +33,7 @@ def _default_tenant() -> str:
 
 
 def main() -> None:
-    settings().check_storage_root(os.getuid())
+    preflight.check_settings()
     schema_version.current()  # Its error names why the database cannot be reached.
     db.check_role()
     schema_version.migrate()
