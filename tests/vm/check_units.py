@@ -16,11 +16,13 @@ from tests.vm.installed import sh
 
 CGROUP = Path("/sys/fs/cgroup/system.slice/paddock-sandboxd.service")
 PATIENCE = 600
+OPERATIONS = Path("docs/operations.md").read_text()
+RESTART = re.search(r"`(sudo systemctl restart paddock-\{.*?)`", OPERATIONS)[1]
 
 
 def documented(heading):
     """The commands that the operations page gives under a heading."""
-    section = Path("docs/operations.md").read_text().split(f"# {heading}\n")[1]
+    section = OPERATIONS.split(f"# {heading}\n")[1]
     return re.search(r"```sh\n(.*?)```", section, re.DOTALL)[1]
 
 
@@ -50,11 +52,15 @@ def test_each_service_has_only_its_own_powers_and_secrets(stack):
 
 def test_cells_are_born_in_the_delegated_cgroup(api, ws):
     ws.out("true")
-    (cell,) = CGROUP.glob(f"paddock-*/tenant-{api.tenant_id}/cell-*")
-    assert (cell / "cgroup.procs").read_text()
-    assert (cell / "memory.max").read_text() == f"{2**31}\n"
+    (tenant,) = CGROUP.glob(f"paddock-*/tenant-{api.tenant_id}")
+
+    def occupied():
+        return [cell for cell in tenant.glob("cell-*") if (cell / "cgroup.procs").read_text()]
+
+    wait_for(lambda: len(occupied()) == 2)  # The other is the tenant's blank.
+    assert [(cell / "memory.max").read_text() for cell in occupied()] == [f"{2**31}\n"] * 2
     for name in ("memory.max", "pids.max"):
-        assert int((cell.parents[1] / name).read_text()) < int((CGROUP / name).read_text())
+        assert int((tenant.parent / name).read_text()) < int((CGROUP / name).read_text())
 
 
 @pytest.mark.parametrize("place", ["/home", "/srv", "/tmp"])
@@ -104,6 +110,21 @@ def test_an_upgrade_drops_no_request(lab, ws):
     assert current.resolve() != before
     sh("sudo scripts/deploy")
     assert current.resolve() == before
+
+
+@pytest.mark.parametrize("script", ["sudo scripts/deploy", RESTART], ids=["deploy", "systemctl"])
+def test_a_restart_lets_a_running_command_finish(ws, script):
+    state = "systemctl show --value -p ActiveState paddock-api"
+    body = {"command": "touch begun; until [ -e go ]; do sleep 1; done", "timeout": 120}
+    with ThreadPoolExecutor() as pool:
+        command = pool.submit(ws.post, "tools/shell_exec", json=body, timeout=PATIENCE)
+        wait_for((ws.root / "begun").exists)
+        restart = pool.submit(sh, script)
+        wait_for(lambda: command.done() or sh(state) == "deactivating\n", PATIENCE, gap=1)
+        wait([command], timeout=5)
+        (ws.root / "go").touch()
+        assert ok(command.result())["status"] == "exited"
+        restart.result()
 
 
 def while_asking(ws, script):

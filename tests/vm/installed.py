@@ -47,7 +47,7 @@ class Installed(Stack):
         given.pop("PADDOCK_SESSION_IDLE_SECONDS", None)
         if given != self.given:
             self.write_settings(given)
-            sh("sudo systemctl restart paddock-{sandboxd,api,worker,proxy}")
+            sh("sudo systemctl restart paddock-{api,worker,proxy,sandboxd}")
             self.given = given
         self.activate()
         return self
