@@ -36,6 +36,8 @@ class Stock:
 
     def refill(self) -> None:
         """Call this after a reply. Any sooner, it would slow the command that took the last one."""
+        if not self._wanted:
+            return
         with self._lock:
             while self._wanted:
                 owner = self._wanted.pop()
