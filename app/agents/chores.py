@@ -20,10 +20,13 @@ def prune(tenant_id: str, days: int) -> None:
     own = Run.tenant_id == tenant_id
     ended = (Run.status.not_in(ACTIVE), Run.updated_at < now() - timedelta(days=days))
     roots = select(Run.id).where(own, Run.parent_id.is_(None), *ended).limit(_FAMILIES_AT_ONCE)
-    # This is the family's lock: a run that is resumed meanwhile is judged again, and stays.
-    families = Run.root_id.in_(roots.with_for_update())
-    while db.write(tenant_id, delete(Run).where(own, families)):
-        pass
+    while True:
+        with db.transaction(tenant_id) as connection:
+            # This is the family's lock: a run that is resumed meanwhile is judged again, and stays.
+            # Not as a subquery, which PostgreSQL may run again after it has deleted the root.
+            if not (found := connection.scalars(roots.with_for_update()).all()):
+                return
+            connection.execute(delete(Run).where(own, Run.root_id.in_(found)))
 
 
 def prune_runs() -> None:
