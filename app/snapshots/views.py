@@ -3,13 +3,10 @@ from typing import Any
 from app.auth.caller import Scope
 from app.fields import PageQuery, page_of
 from app.snapshots import schemas, service
-from app.snapshots.settings import limits
 from app.web.routes import WORKSPACE_URL, Blueprint, requires
 from app.workspaces.workspace import Workspace
 
 blueprint = Blueprint("snapshots", __name__, description="The undo for a whole workspace.")
-# A bad setting then stops the start, and not the first command.
-blueprint.record_once(lambda _: limits())
 
 _ALL = f"{WORKSPACE_URL}/snapshots"
 _ONE = f"{_ALL}/<snapshot_id>"
