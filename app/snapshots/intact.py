@@ -2,7 +2,7 @@
 
 import os
 
-from app.files.beneath import open_folder
+from app.files.beneath import closing, open_folder
 from app.snapshots import known
 
 
@@ -27,18 +27,15 @@ class Intact:
 
     def _children(self, key: bytes) -> list[bytes]:
         seen, prefix = self._folders.get(key), key and key + b"/"
-        return [prefix + n for n in seen.subfolders.split(b"/")] if seen and seen.subfolders else []
+        return [prefix + name for name in known.split_raw(seen.subfolders)] if seen else []
 
     def _is_as_seen(self, key: bytes) -> bool:
         if not (seen := self._folders.get(key)):
             return False
         try:
-            fd = open_folder(self._root, os.fsdecode(key))
-            try:
-                names = seen.names.split(b"/") if seen.names else []
+            with closing(open_folder(self._root, os.fsdecode(key))) as fd:
+                names = known.split_raw(seen.names)
                 same_names = known.stamp_of(os.fstat(fd)) == seen.stamp
                 return same_names and known.stamps_now(fd, names) == seen.stamps
-            finally:
-                os.close(fd)
         except OSError:
             return False  # The comparison then meets that fault itself.

@@ -49,6 +49,10 @@ def split(names: bytes) -> list[str]:
     return os.fsdecode(names).split("/") if names else []
 
 
+def split_raw(names: bytes) -> list[bytes]:
+    return names.split(b"/") if names else []
+
+
 def join(names: list[str]) -> bytes:
     return os.fsencode("/".join(names))
 

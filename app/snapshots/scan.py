@@ -118,7 +118,7 @@ class Scan:
         folder = before = self._before.get(key, _UNKNOWN)
         if folder.stamp != stamp_of(status):
             folder = self._list(fd, os.fsdecode(key), before, self._stamp(status))
-        names = folder.names.split(b"/") if folder.names else []
+        names = known.split_raw(folder.names)
         self._room -= len(names) + 1
         self._check_limits()
         if not folder.tree or known.stamps_now(fd, names) != folder.stamps:
